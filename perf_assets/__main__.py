@@ -1,0 +1,3 @@
+from perf_assets.cli import main
+
+main()

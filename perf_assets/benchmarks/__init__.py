@@ -1,0 +1,1 @@
+"""The measurement model, and the suites that fill it."""

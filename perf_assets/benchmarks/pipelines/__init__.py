@@ -1,0 +1,1 @@
+"""Pipeline runs on any backend, and where their time goes."""

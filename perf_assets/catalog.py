@@ -1,0 +1,17 @@
+"""Every table of the platform, and the way into a data folder from Python."""
+
+from pathlib import Path
+
+from perf_assets import settings
+from perf_assets.benchmarks import tables as benchmarks
+from perf_assets.benchmarks.pipelines import tables as pipelines
+from perf_assets.history import tables as history
+from perf_assets.store import LINEAGE, Store
+from perf_assets.traces import tables as traces
+
+TABLES = (*traces.TABLES, *benchmarks.TABLES, *pipelines.TABLES, *history.TABLES, LINEAGE)
+
+
+def open_store(folder: Path | str | None = None) -> Store:
+    """The store in `folder`; by default in `PERF_ASSETS_DATA`, else in `./data`."""
+    return Store(Path(folder).absolute() if folder else settings.data_folder(), TABLES)

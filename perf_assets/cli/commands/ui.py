@@ -1,0 +1,29 @@
+import os
+import sys
+from pathlib import Path
+
+import click
+
+
+@click.command("ui")
+@click.option("--port", default=3000, show_default=True, type=click.IntRange(1, 65535), help="The port, on loopback.")
+def command(port: int) -> None:
+    """Open the Dagster UI, with its sensors on."""
+    from perf_assets.catalog import open_store
+    from perf_assets.defs.instance import instance_home, open_instance
+
+    store = open_store()
+    for inbox in ("traces", "results"):
+        (store.root / inbox).mkdir(parents=True, exist_ok=True)
+    # Created here, because the webserver and the daemon would race to do it.
+    with open_instance(store):
+        pass
+    home = instance_home(store)
+    environment = os.environ | {
+        "DAGSTER_HOME": str(home),
+        "PERF_ASSETS_DATA": str(store.root),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+    }
+    click.echo(f"Starting the UI at http://127.0.0.1:{port}. Drop trace shards into {store.root / 'traces'}.", err=True)
+    arguments = ["dev", "--module-name", "perf_assets.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments, "--log-level", "warning"], environment)

@@ -1,0 +1,54 @@
+"""Runs jobs in this process, in the instance that the UI shows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+from pydantic import ValidationError
+
+from perf_assets.catalog import open_store
+from perf_assets.definitions import defs
+from perf_assets.defs.instance import open_instance
+from perf_assets.defs.orphans import fail_orphaned_runs, process_tag
+from perf_assets.errors import BadInputError
+
+# Messages reach the terminal through the package's logger; Dagster's event log is for the UI.
+QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
+
+
+def run_job(
+    name: str,
+    config: Mapping[str, Mapping[str, Any]] | None = None,
+    *,
+    resources: Mapping[str, Mapping[str, Any]] | None = None,
+    partition: str | None = None,
+    only: Sequence[str] | None = None,
+) -> dg.ExecuteInProcessResult:
+    """Runs a job, or `only` some of its assets, with `config` by asset and `resources` settings by resource."""
+    job = defs.resolve_job_def(name)
+    run_config = {
+        "ops": {asset: {"config": dict(values)} for asset, values in (config or {}).items()},
+        "resources": {resource: {"config": dict(values)} for resource, values in (resources or {}).items()},
+        "loggers": QUIET,
+    }
+    with open_instance(open_store()) as instance:
+        fail_orphaned_runs(instance)
+        if partition is not None and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition):
+            instance.add_dynamic_partitions(str(job.partitions_def.name), [partition])
+        try:
+            return job.execute_in_process(
+                run_config,
+                instance,
+                partition_key=partition,
+                asset_selection=[dg.AssetKey(asset) for asset in only] if only else None,
+                tags=process_tag(),
+            )
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None
+        except dg.DagsterInvalidConfigError as error:
+            raise BadInputError(" ".join(problem.message for problem in error.errors)) from None
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}." for problem in error.errors())
+            raise BadInputError(" ".join(problems)) from None
+        except dg.DagsterUserCodeExecutionError as error:
+            raise error.user_exception from None

@@ -1,0 +1,1 @@
+"""Assets, checks, sensors, schedules and resources: one subpackage per subject, each exposing `definitions`."""

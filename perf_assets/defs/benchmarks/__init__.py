@@ -1,0 +1,1 @@
+"""What all suites share, and the tables downstream of them."""

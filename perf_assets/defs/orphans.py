@@ -1,0 +1,47 @@
+"""Fails runs whose process is gone. Dagster's default launcher cannot see that, and they would block the queue."""
+
+import socket
+
+import dagster as dg
+import psutil
+
+PROCESS_TAG = ".dagster/perf_assets_process"
+
+
+def process_tag() -> dict[str, str]:
+    return {PROCESS_TAG: _identity(psutil.Process())}
+
+
+def _identity(process: psutil.Process) -> str:
+    # The start time tells a reused process id from the original.
+    return f"{socket.gethostname()} {process.pid} {process.create_time() - psutil.boot_time():.1f}"
+
+
+def _is_gone(identity: str) -> bool:
+    host, pid, started = identity.rsplit(" ", 2)
+    if host != socket.gethostname():
+        return False
+    try:
+        process = psutil.Process(int(pid))
+        is_another = abs(float(_identity(process).rpartition(" ")[2]) - float(started)) > 2
+        return is_another or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def fail_orphaned_runs(instance: dg.DagsterInstance) -> int:
+    status = dg.DagsterRunStatus
+    unfinished = instance.get_runs(dg.RunsFilter(statuses=[status.NOT_STARTED, status.STARTED, status.CANCELING]))
+    orphans = [run for run in unfinished if PROCESS_TAG in run.tags and _is_gone(run.tags[PROCESS_TAG])]
+    for run in orphans:
+        instance.report_run_failed(run, "The process of this run was killed.")
+    return len(orphans)
+
+
+@dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=15)
+def orphaned_runs(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+    """Marks runs as failed when their process was killed, so that the queue moves on."""
+    return dg.SkipReason(f"Runs found without a process: {fail_orphaned_runs(context.instance)}.")
+
+
+definitions = dg.Definitions(sensors=[orphaned_runs])

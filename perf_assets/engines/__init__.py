@@ -1,0 +1,1 @@
+"""Each engine speaks to one outside system."""

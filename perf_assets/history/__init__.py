@@ -1,0 +1,1 @@
+"""Results over time: importing them, finding level shifts, and gating on them."""

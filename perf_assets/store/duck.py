@@ -1,0 +1,22 @@
+"""DuckDB connections that stay on this machine."""
+
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from perf_assets.text import sql_literal
+
+
+def connect(database: Path | str = ":memory:", **config: str) -> duckdb.DuckDBPyConnection:
+    # DuckDB otherwise downloads an extension when a query seems to want one.
+    connection = duckdb.connect(database, config={"autoinstall_known_extensions": "false", **config})
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    return connection
+
+
+def read_parquet(files: Iterable[Path]) -> str:
+    """The SQL that reads exactly these files, whatever characters their paths hold."""
+    paths = ", ".join(sql_literal(glob.escape(str(file))) for file in files)
+    return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"

@@ -1,0 +1,75 @@
+"""One declaration of a table gives its DDL, comments, Parquet schema, Dagster metadata and reference page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from perf_assets.text import sql_literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+Rows: TypeAlias = "pa.Table | pd.DataFrame | Sequence[Mapping[str, Any]]"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Literal["VARCHAR", "BIGINT", "DOUBLE", "BOOLEAN", "TIMESTAMPTZ"]
+    description: str
+    derived_from: tuple[str, ...] = ()
+    """The `table.column` names that it is computed from."""
+
+
+PUBLICATION_ID = Column("publication_id", "VARCHAR", "The write that made this row. Joins `lineage`.")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+
+    @property
+    def stored_columns(self) -> tuple[Column, ...]:
+        return (*self.columns, PUBLICATION_ID)
+
+    def ddl(self) -> str:
+        columns = ", ".join(f'"{column.name}" {column.type}' for column in self.stored_columns)
+        comments = (
+            f'COMMENT ON COLUMN {self.name}."{column.name}" IS {sql_literal(column.description)};'
+            for column in self.stored_columns
+        )
+        return (
+            f"CREATE TABLE {self.name} ({columns}); "
+            f"COMMENT ON TABLE {self.name} IS {sql_literal(self.description)}; {' '.join(comments)}"
+        )
+
+    def conform(self, rows: Rows) -> "pa.Table":
+        """`rows` in the declared types. Columns that they leave out are null, and NaN becomes null."""
+        import pyarrow as pa
+
+        types = {
+            "VARCHAR": pa.string(),
+            "BIGINT": pa.int64(),
+            "DOUBLE": pa.float64(),
+            "BOOLEAN": pa.bool_(),
+            "TIMESTAMPTZ": pa.timestamp("us", "UTC"),
+        }
+        given: dict[str, Any]
+        if isinstance(rows, Sequence):
+            given = {name: [row.get(name) for row in rows] for name in set().union(*rows)}
+        else:
+            table = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
+            given = dict(zip(table.column_names, table.columns, strict=True))
+        if unknown := given.keys() - {column.name for column in self.stored_columns}:
+            raise ValueError(f"{self.name} has no column {', '.join(sorted(unknown))}")
+
+        def typed(column: Column) -> "pa.Array":
+            values, kind = given.get(column.name), types[column.type]
+            if values is None:
+                return pa.nulls(len(rows), kind)
+            return pa.array(values, kind, from_pandas=True) if isinstance(values, list) else values.cast(kind)
+
+        return pa.table({column.name: typed(column) for column in self.columns})

@@ -1,0 +1,1 @@
+"""Google's cluster traces: reading shards, and figure 8."""

@@ -1,0 +1,3 @@
+from perf_assets.store import Table
+
+TABLES: tuple[Table, ...] = ()
