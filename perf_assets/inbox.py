@@ -1,0 +1,59 @@
+"""Lists the files in a folder that people drop things into. Only stats them, so that sensors stay quick."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+SETTLE_S = 5
+UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".gstmp", "~")
+
+
+class Found(NamedTuple):
+    path: str
+    size: int
+    modified_ns: int
+    changed_ns: int
+    """Unlike the modification time, this follows a copy that preserves dates."""
+
+    @classmethod
+    def at(cls, path: str) -> "Found":
+        status = os.stat(path)  # noqa: PTH116 - Path objects triple the cost of a scan
+        return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    @property
+    def settled(self) -> bool:
+        """False while the file may still be being copied."""
+        return abs(time.time() - self.changed_ns / 1e9) >= SETTLE_S
+
+
+def scan(path: Path) -> list[Found]:
+    """A file, or the files below a folder, links followed. Leaves out hidden files and unfinished downloads."""
+    return [Found.at(str(path))] if path.is_file() else sorted(_below(str(path), frozenset()))
+
+
+def _below(folder: str, ancestors: frozenset[str]) -> Iterator[Found]:
+    real = os.path.realpath(folder)
+    if real in ancestors:
+        return
+    try:
+        entries = list(os.scandir(folder))
+    except FileNotFoundError:
+        return
+    for entry in entries:
+        if entry.name.startswith((".", "~$", "__MACOSX")) or entry.name.endswith(UNFINISHED_SUFFIXES):
+            continue
+        if entry.is_dir():
+            yield from _below(entry.path, ancestors | {real})
+        elif entry.is_file():
+            try:
+                yield Found.at(entry.path)
+            except FileNotFoundError:
+                continue
+
+
+def signature(files: Iterable[Found]) -> str:
+    """Changes when a file is added, changed or removed."""
+    return hashlib.sha256(repr(list(files)).encode()).hexdigest()[:16]
