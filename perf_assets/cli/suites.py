@@ -1,0 +1,55 @@
+"""What the `bench` commands share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from perf_assets.cli.output import Command, format_option, print_rows
+
+
+def suite_options(command: Command) -> Command:
+    """Adds the parameters `profile`, `revision` and `output_format`."""
+    profile = click.option(
+        "--profile",
+        type=click.Choice(["quick", "full"]),
+        default="quick",
+        show_default=True,
+        help="quick fits two cores; full is full size.",
+    )
+    revision = click.option("--revision", metavar="LABEL", help="A label for what is tested. By default its version.")
+    return profile(revision(format_option(command)))
+
+
+def run_suite(
+    asset: str,
+    config: Mapping[str, Any],
+    output_format: str = "table",
+    *,
+    resources: Mapping[str, Mapping[str, Any]] | None = None,
+) -> str:
+    """Runs the job `bench_<asset>`, prints the run's metrics and returns its id.
+
+    Options that were not given (None, or an empty tuple) are left out of `config` and `resources`.
+    """
+    from perf_assets.cli.runs import run_job
+
+    settings = {name: given for name, values in (resources or {}).items() if (given := _given(values))}
+    result = run_job(f"bench_{asset}", {asset: _given(config)}, resources=settings)
+    run_id = str(result.asset_materializations_for_node(asset)[0].metadata["run_id"].value)
+    print_metrics(run_id, output_format)
+    return run_id
+
+
+def print_metrics(run_id: str, output_format: str = "table") -> None:
+    from perf_assets.catalog import open_store
+
+    columns = ["name", "value", "unit", "std", "sample_size"]
+    rows = open_store().query(f"SELECT {', '.join(columns)} FROM benchmark_metrics WHERE run_id = ?", [run_id])
+    print_rows(columns, [list(row.values()) for row in rows], output_format)
+    click.echo(f"Kept as run {run_id}", err=True)
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
