@@ -13,11 +13,9 @@ WIDTH = 520
 
 def run_chart(samples: pd.DataFrame) -> alt.VConcatChart | None:
     """One panel for each unit: distributions for times, spreads for the rest. None if no call succeeded."""
-    if samples["value"].isna().all():
-        return None
-    timed = samples["unit"].isin(TIME_UNITS)
-    panels = [*latency_distributions(samples[timed]).vconcat, *throughput_spread(samples[~timed]).vconcat]
-    return _stacked(panels)
+    summaries = _summaries(samples).items()
+    panels = [(_distributions if unit in TIME_UNITS else _spreads)(cases, unit) for unit, cases in summaries]
+    return _stacked(panels) if panels else None
 
 
 def latency_distributions(samples: pd.DataFrame) -> alt.VConcatChart:
