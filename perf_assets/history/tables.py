@@ -1,3 +1,79 @@
-from perf_assets.store import Table
+"""What history adds to the benchmark tables."""
 
-TABLES: tuple[Table, ...] = ()
+from perf_assets.benchmarks.tables import RUN_ID, SUITE
+from perf_assets.store import Column, Table
+
+SERIES_ID = Column("series_id", "VARCHAR", "A hash of suite, metric, unit, parameters and environment.")
+_VALUES = ("benchmark_metrics.value",)
+_REVISIONS = ("benchmark_runs.revision",)
+
+METRIC_CHANGES = Table(
+    "metric_changes",
+    "One row per level shift in a metric's history.",
+    (
+        Column("suite", "VARCHAR", "The suite.", ("benchmark_metrics.suite",)),
+        Column("name", "VARCHAR", "The metric.", ("benchmark_metrics.name",)),
+        Column("revision", "VARCHAR", "The first revision measured at the new level.", _REVISIONS),
+        Column("before", "DOUBLE", "The median of the old level.", _VALUES),
+        Column("after", "DOUBLE", "The median of the new level.", _VALUES),
+        Column("relative_change", "DOUBLE", "0.3 for a rise of 30 %; null if `before` is zero.", _VALUES),
+        Column(
+            "verdict",
+            "VARCHAR",
+            "`regression`, `improvement`, or `change` where the direction is unknown.",
+            (*_VALUES, "benchmark_metrics.better"),
+        ),
+        Column("confidence", "DOUBLE", "About one minus the chance that noise alone gives such a step.", _VALUES),
+        Column("unit", "VARCHAR", "The unit of `before` and `after`, where known.", ("benchmark_metrics.unit",)),
+        Column("previous_revision", "VARCHAR", "The last revision measured at the old level.", _REVISIONS),
+        Column(
+            "earliest_revision",
+            "VARCHAR",
+            "The first revision that may be the cause. It differs from `revision` where the series has a gap.",
+            _REVISIONS,
+        ),
+        Column("accepted", "VARCHAR", "The reason with which the shift was accepted; null if it was not."),
+        Column("run_id", "VARCHAR", "The first run at the new level.", ("benchmark_metrics.run_id",)),
+        SERIES_ID,
+        Column("environment_id", "VARCHAR", "The series' environment.", ("benchmark_runs.environment_id",)),
+        Column("parameters_id", "VARCHAR", "The series' parameters.", ("benchmark_runs.parameters_id",)),
+    ),
+)
+
+ACCEPTED_SHIFTS = Table(
+    "accepted_shifts",
+    "Shifts that someone accepted. The gate takes each as the start of a new baseline.",
+    (
+        SUITE,
+        Column("name", "VARCHAR", "The metric."),
+        Column("revision", "VARCHAR", "The first revision at the accepted level."),
+        Column("reason", "VARCHAR", "Why it is acceptable."),
+        Column("accepted_at", "TIMESTAMPTZ", "When it was accepted."),
+        Column("run_id", "VARCHAR", "The first run at the accepted level."),
+        SERIES_ID,
+    ),
+)
+
+METRIC_DIRECTIONS = Table(
+    "metric_directions",
+    "Directions that someone set. The newest for a metric overrides `benchmark_metrics.better`.",
+    (
+        SUITE,
+        Column("name", "VARCHAR", "The metric."),
+        Column("better", "VARCHAR", "`lower`, `higher`, or null for neither."),
+        Column("set_at", "TIMESTAMPTZ", "When it was set."),
+    ),
+)
+
+IMPORTED_RUNS = Table(
+    "imported_runs",
+    "What orders imported runs, beside their start times and revisions.",
+    (
+        RUN_ID,
+        Column("format", "VARCHAR", "The kind of file that it came from."),
+        Column("committed_at", "TIMESTAMPTZ", "When its revision was committed, where the file says."),
+        Column("arrival", "BIGINT", "Rises from import to import, and down the rows of a file."),
+    ),
+)
+
+TABLES = (METRIC_CHANGES, ACCEPTED_SHIFTS, METRIC_DIRECTIONS, IMPORTED_RUNS)
