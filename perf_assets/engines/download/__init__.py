@@ -1,0 +1,1 @@
+"""Fetches the public Borg traces from Google Cloud Storage."""
