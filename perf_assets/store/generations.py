@@ -26,7 +26,11 @@ def refresh(link: Path, index: Index) -> None:
     # The lock only saves work. Where it does not cross hosts, a slow builder may swap in an older state
     # last, and then sees so here and builds again.
     with locked(link.parent / "locks" / "publisher"):
-        while not _shows(link, version := index.version(live := index.record.live())):
+        while True:
+            # Before the check, since a sweep may take the generation that another host has just linked.
+            _sweep(folder, current=link.resolve().name)
+            if _shows(link, version := index.version(live := index.record.live())):
+                break
             with index.updated(live) as database:
                 generation = folder / f"{time.time_ns()}-{_checksum(database)}-{version}.duckdb"
                 with staged(generation) as copy:
@@ -36,7 +40,6 @@ def refresh(link: Path, index: Index) -> None:
                 _set_aside(link, folder)
             with staged(link) as new_link:
                 new_link.symlink_to(generation.relative_to(link.parent))
-        _sweep(folder, current=link.resolve().name)
         index.record.sweep()
 
 

@@ -6,6 +6,7 @@ lineage arrive together and writers need no lock. The highest sequence of an ass
 
 import hashlib
 import os
+import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -41,7 +42,10 @@ class Record:
 
         # Later than the one it replaces, even if that came from a host whose clock is ahead.
         replaced = self.find(asset, partition)
-        sequence = max(time.time_ns() // 1000, _sequence(replaced) + 1 if replaced else 0)
+        sequence = time.time_ns() // 1000
+        if replaced and sequence <= _sequence(replaced):
+            # A random step, so that two writers who replace it at once choose different names.
+            sequence = _sequence(replaced) + 1 + secrets.randbelow(1_000_000)
         publication_id = f"{_key(asset, partition)}-{sequence:014x}"
         with staged(self.folder / publication_id) as folder:
             folder.mkdir()
