@@ -52,6 +52,7 @@ def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
     bars["start"] = bars["start"].fillna(0)
     # A task of no length, or without times, still leaves a mark.
     bars["end"] = bars["end"].fillna(0).clip(lower=bars["start"] + (latest or 1) / 250)
+    span = alt.Scale(domain=[0, float(bars["end"].max() if latest else 1)])
     count = bars["line"].nunique()
     facts = [f"{run['status']} on {run['backend']}"]
     facts += [f"{run[c]:.4g} s {what}" for c, what in _HEADLINE.items() if pd.notna(run[c])]
@@ -59,7 +60,7 @@ def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
         alt.Chart(bars, title=alt.Title(str(run["name"]), subtitle=", ".join(facts)))
         .mark_bar(stroke="white", strokeWidth=0.5 if count <= MOST_BARS else 0)
         .encode(
-            alt.X("start:Q", title="seconds since the run started"),
+            alt.X("start:Q", title="seconds since the run started", scale=span, axis=alt.Axis(tickCount=8)),
             alt.X2("end:Q"),
             alt.Y("line:N", sort=None, title=None, axis=alt.Axis(labelLimit=260) if count <= MOST_BARS else None),
             colour("status", STATUS_COLOURS, bars["status"]),
@@ -96,7 +97,7 @@ def breakdown(runs: pd.DataFrame) -> alt.Chart:
         alt.Chart(parts, title=alt.Title("Where a pipeline's time goes", subtitle=subtitle))
         .mark_bar()
         .encode(
-            alt.X("seconds:Q", title="seconds"),
+            alt.X("seconds:Q", title="seconds", axis=alt.Axis(tickCount=8)),
             alt.Y("pipeline:N", title=None, sort=list(longest.index), axis=alt.Axis(labelLimit=260)),
             colour("phase", PHASES, parts["phase"]),
             alt.Order("order:Q"),

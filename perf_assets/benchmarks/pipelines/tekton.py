@@ -79,6 +79,7 @@ class Metadata(_Fields):
     generate_name: str = ""
     namespace: str | None = None
     uid: str | None = None
+    resource_version: str | int | None = None
     creation_timestamp: Time = None
     labels: dict[str, Any] | None = None
     annotations: dict[str, Any] | None = None

@@ -1,0 +1,65 @@
+"""Timed calls to a server, and their failures."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Generic, NamedTuple, TypeVar
+
+from perf_assets.errors import RunFailedError
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+MOST_UNANSWERED_IN_A_ROW = 3
+
+
+class Timed(NamedTuple, Generic[Value]):
+    value: Value
+    seconds: float
+
+
+class CallFailedError(RunFailedError):
+    """One call failed. `status` is None if no whole reply came."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NoAccessError(CallFailedError):
+    """The server cannot be reached or does not let us in, so further calls are pointless."""
+
+
+class Patience:
+    """Bears with failed calls, until they show that the server has gone or shut us out."""
+
+    def __init__(self, concurrency: int = 1) -> None:
+        # One stall fails every call in flight, which counts as once.
+        self._most = MOST_UNANSWERED_IN_A_ROW + concurrency - 1
+        self._in_a_row = 0
+        self._lock = threading.Lock()
+
+    def renew(self) -> None:
+        self._in_a_row = 0
+
+    def bear(self, error: CallFailedError) -> None:
+        with self._lock:
+            self._in_a_row += error.status is None
+            if isinstance(error, NoAccessError) or self._in_a_row >= self._most:
+                raise error
+
+
+@contextmanager
+def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """On an error or Ctrl-C, drops the work not yet begun and waits for the rest, so that clean-up misses nothing."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def for_each(call: Callable[[Item], Value], items: Iterable[Item], concurrency: int = 4) -> list[Value]:
+    with threads(concurrency) as pool:
+        return list(pool.map(call, items))

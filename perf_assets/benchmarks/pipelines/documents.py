@@ -1,0 +1,53 @@
+"""Reads the YAML that people give us: lists of pipelines, and compiled pipelines."""
+
+from pathlib import Path
+from typing import IO, Any
+
+import yaml
+
+from perf_assets.errors import BadInputError
+
+MOST_BYTES = 32 * 2**20
+"""KFP's own limit for a pipeline."""
+MOST_VALUES = 2_000_000
+
+
+def read_limited(file: IO[bytes], source: object) -> bytes:
+    content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise BadInputError(f"{source} holds more than {MOST_BYTES >> 20} MB, the limit for a pipeline's files.")
+    return content
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return read_limited(file, path)
+    except OSError as error:
+        raise BadInputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def parse_documents(content: bytes, source: object) -> list[dict[Any, Any]]:
+    try:
+        documents = [document for document in yaml.safe_load_all(content) if document is not None]
+    except yaml.MarkedYAMLError as error:
+        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise BadInputError(f"{source} is not valid YAML: {where}{error.problem}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise BadInputError(f"{source} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from None
+    except RecursionError:
+        raise BadInputError(f"{source} is nested hundreds of levels deep, which no pipeline is.") from None
+    if not documents or not all(isinstance(document, dict) for document in documents):
+        raise BadInputError(f"{source} holds neither a pipeline nor a `pipeline_scripts:` list.")
+    _check_expanded_size(documents, source)
+    return documents
+
+
+def _check_expanded_size(documents: list[Any], source: object) -> None:
+    pending, count = list(documents), 0
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+            if (count := count + len(value)) > MOST_VALUES:
+                raise BadInputError(f"{source} expands to more than {MOST_VALUES:,} values. Check its YAML aliases.")

@@ -1,0 +1,1 @@
+"""Tekton, straight through the Kubernetes API."""
