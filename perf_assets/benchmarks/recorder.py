@@ -8,12 +8,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-import psutil
-
 import perf_assets
+from perf_assets.benchmarks.machine import this_machine as this_machine
 from perf_assets.benchmarks.model import Measurement, Run
 from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.errors import PerfAssetsError, RunFailedError
@@ -95,16 +93,3 @@ def _reason(error: BaseException) -> str:
     if not isinstance(error, Exception):
         return "Interrupted."
     return str(error) if isinstance(error, PerfAssetsError) else f"{type(error).__name__}: {error}"
-
-
-def this_machine() -> dict[str, Any]:
-    """The hardware part of an environment, for a system under test that runs here."""
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return {
-        "system": f"{platform.system()} {platform.machine()}",
-        "cpu": next(models, platform.processor()),
-        "cores": os.cpu_count(),
-        "memory_gb": round(psutil.virtual_memory().total / 2**30),
-    }

@@ -1,0 +1,63 @@
+"""The `placement-groups` suite: a burst of groups, then churn from several launchers."""
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from perf_assets.benchmarks.model import PERCENTILES, Measurement, Statistic
+from perf_assets.benchmarks.plan import Plan, setting
+
+RESOURCE = "pg_custom"
+SHARE_MADE_BY_DRIVER = 0.3
+
+Fate = Literal["remove", "task", "actor", "idle"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One launcher's part of the churn."""
+
+    fates: list[Fate]
+    """What becomes of each of its groups."""
+    inherited: int
+    """How many of them the driver makes and hands over."""
+
+
+@dataclass(frozen=True)
+class PlacementPlan(Plan):
+    suite = "placement-groups"
+
+    nodes: int = setting(3, 5, "Bundles in a group, and worker nodes of the embedded cluster.", most=100)
+    groups: int = setting(100, 666, "Groups in each scenario.", most=100_000)
+    rounds: int = setting(3, 1, "How often the burst is repeated.")
+    launchers: int = setting(3, 3, "Tasks that churn groups at the same time.", most=100)
+    tasks_in_flight: int = setting(2, 2, "The most tasks that a launcher runs at once.", most=100)
+    actors: int = setting(2, 5, "The most actors that a launcher starts.", least=0, most=100)
+    seed: int = setting(0, 0, "Decides which groups are removed, and which get work.", least=0, most=2**63)
+    timeout_s: float = setting(120.0, 1200.0, "Seconds in which a scenario must end.", shapes_numbers=False)
+    release_s: float = setting(10.0, 60.0, "Seconds until resources still held are a leak.", shapes_numbers=False)
+
+    def launches(self) -> list[Launch]:
+        """Half of the groups are removed at once; of the rest, half get a task and the first few others an actor."""
+        chance = random.Random(self.seed)
+        launches = []
+        for launcher in range(self.launchers):
+            fates: list[Fate] = []
+            for _ in range(launcher, self.groups, self.launchers):
+                drawn = chance.choice(("remove", "remove", "task", "actor"))
+                fates.append("idle" if drawn == "actor" and fates.count("actor") >= self.actors else drawn)
+            launches.append(Launch(fates, round(len(fates) * SHARE_MADE_BY_DRIVER)))
+        return launches
+
+    @property
+    def expected_s(self) -> float:
+        return 15 + 2 * self.nodes + (self.rounds + 2) * self.groups * self.nodes / 100
+
+
+def timing(step: str, values_ms: Iterable[float]) -> Measurement:
+    """Gives `avg_<step>_time_ms` and its percentiles, such as `p99_<step>_time_ms`."""
+    name = f"{step}_time_ms"
+    statistics: dict[str, Statistic] = {f"avg_{name}": "mean"}
+    statistics |= {f"{percentile}_{name}": percentile for percentile in PERCENTILES}
+    return Measurement(name, "ms", "lower", statistics, list(values_ms))

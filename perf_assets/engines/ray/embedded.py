@@ -1,0 +1,56 @@
+"""Starts a real Ray cluster on loopback, and runs a suite on it. `keeper` ends the cluster."""
+
+import json
+import os
+import socket
+import sys
+from typing import Any
+
+import ray
+from ray.cluster_utils import Cluster
+
+from perf_assets.benchmarks.ray.placement import RESOURCE
+from perf_assets.engines.ray import driver, events
+
+LOOPBACK = "127.0.0.1"
+OBJECT_STORE_BYTES = 512 * 2**20
+
+
+def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> None:
+    """A head node with this machine's CPUs, and `nodes` more that each hold one bundle of `groups` groups."""
+    local = {"node_ip_address": LOOPBACK, "dashboard_agent_listen_port": 0}
+    defaults = {"num_cpus": os.cpu_count(), "include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES}
+    cluster = Cluster(initialize_head=True, head_node_args=local | defaults | head)
+    for _ in range(nodes):
+        cluster.add_node(wait=False, num_cpus=0, resources={RESOURCE: groups}, **local)
+    cluster.wait_for_nodes(timeout=120)
+    ray.init(cluster.address, log_to_driver=False)
+
+
+def start_serve() -> dict[str, Any]:
+    from ray import serve
+
+    with socket.create_server((LOOPBACK, 0)) as first, socket.create_server((LOOPBACK, 0)) as second:
+        http_port, grpc_port = first.getsockname()[1], second.getsockname()[1]
+    options = {
+        "http_options": {"host": LOOPBACK, "port": http_port},
+        "grpc_options": {"port": grpc_port, "grpc_servicer_functions": [driver.GRPC_SERVICE]},
+    }
+    serve.start(**options)  # type: ignore[arg-type]
+    return options
+
+
+def main() -> None:
+    job = json.loads(sys.argv[1])
+    load_average = os.getloadavg()[0]
+    if job["suite"] == "placement-groups":
+        start_cluster(job["plan"]["nodes"], job["plan"]["groups"])
+    else:
+        start_cluster()
+        job["serve"] = start_serve()
+    driver.run(job, "embedded", load_average)
+
+
+if __name__ == "__main__":
+    with events.reporting_failure():
+        main()

@@ -1,0 +1,100 @@
+"""Keeps an embedded cluster private, and removes every trace of it when the owner is done or dead."""
+
+import json
+import os
+import signal
+import site
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from perf_assets.engines.ray import events
+from perf_assets.engines.ray.bundle import copy_code
+from perf_assets.engines.ray.namespace import private_network
+
+# Settings that would tie the new cluster to another one.
+FOREIGN = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_", "RAY_JOB_", "RAY_REDIS_", "RAY_SERVE_DEFAULT_HTTP_")
+OPEN_PORTS = (
+    "This system permits no network namespace, so Serve's gRPC ports listen on all interfaces while the suite runs. "
+    "Use a firewall or a container if others can reach this machine."
+)
+
+
+def private_environment(home: Path) -> dict[str, str]:
+    # Without this file Ray asks three cloud providers' metadata services where it is, even with usage reports off.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)} | {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_TMPDIR": str(home),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Despite its name, this is what keeps Ray from swapping 127.0.0.1 for the machine's outside address.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_SERVE_ENABLE_HA_PROXY": "0",
+        "no_proxy": "*",
+    }
+
+
+@contextmanager
+def contained(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs a command that starts Ray, in a home of its own. Afterwards its processes and files are gone."""
+    # Not TMPDIR: Ray's socket paths must stay under about 100 characters.
+    with tempfile.TemporaryDirectory(prefix="perf-ray-", dir="/tmp") as folder:
+        code = copy_code(Path(folder) / "code")
+        environment = private_environment(Path(folder))
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(code), environment.get("PYTHONPATH")]))
+        leader = subprocess.Popen(
+            command, env=environment, cwd=code, stdin=subprocess.DEVNULL, start_new_session=True, **options
+        )
+        try:
+            yield leader
+        finally:
+            _kill_session(leader.pid)
+            leader.wait()
+
+
+def _kill_session(session: int) -> None:
+    """Ray's agents outlive their parents, and its workers leave the process group. None leaves the session."""
+    while members := [process for process in psutil.process_iter() if _lives_in(process, session)]:
+        for member in members:
+            with suppress(psutil.NoSuchProcess):
+                for process in (*member.children(recursive=True), member):
+                    process.kill()
+
+
+def _lives_in(process: psutil.Process, session: int) -> bool:
+    try:
+        return os.getsid(process.pid) == session and process.status() != psutil.STATUS_ZOMBIE
+    except (OSError, psutil.Error):
+        return False
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    request = json.loads(sys.stdin.readline())
+    events.step("Starting Ray", request["timeout_s"])
+    isolation = private_network()
+    if not isolation and request["job"]["suite"].startswith("serve"):
+        events.emit("notice", text=OPEN_PORTS)
+    module = [request["python"], "-m", "perf_assets.engines.ray.embedded"]
+    with contained([*isolation, *module, json.dumps(request["job"])]) as driver:
+
+        def end_with_owner() -> None:
+            os.read(sys.stdin.fileno(), 1)
+            driver.kill()
+
+        threading.Thread(target=end_with_owner, daemon=True).start()
+        driver.wait()
+
+
+if __name__ == "__main__":
+    with events.reporting_failure():
+        main()
