@@ -3,9 +3,9 @@
 import altair as alt
 import pandas as pd
 
+from perf_assets.benchmarks.model import TIME_UNITS
 from perf_assets.charts import BLUE, GREY, ORANGE, RED, SKY
 
-TIME_UNITS = ("s", "ms", "us", "ns")
 QUANTILES = {"min": 0, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p90": 0.9, "p99": 0.99, "max": 1}
 MOST_ROWS = 60
 WIDTH = 520

@@ -11,6 +11,7 @@ Better = Literal["lower", "higher"]
 Unit = Literal["s", "ms", "us", "ns", "requests/s", "tokens/s", "1/s", "MB", "count"]
 Statistic = Literal["mean", "std", "min", "max", "p50", "p90", "p95", "p99"]
 PERCENTILES: tuple[Statistic, ...] = ("p50", "p90", "p95", "p99")
+TIME_UNITS: tuple[Unit, ...] = ("s", "ms", "us", "ns")
 
 
 @dataclass(frozen=True)

@@ -45,11 +45,11 @@ class ServePlan(Plan):
     kinds: tuple[str, ...] = setting(
         KINDS, KINDS, "Kinds of case to run.", choices=KINDS, option="kind", shapes_numbers=False
     )
-    requests: int = setting(200, 500, "Timed requests of a latency case. A fifth as many warm it up.")
-    payload_requests: int = setting(40, 500, "The same, for the 1 MB and 10 MB cases.")
+    requests: int = setting(300, 500, "Timed requests of a latency case. A fifth as many warm it up.")
+    payload_requests: int = setting(60, 500, "The same, for the 1 MB and 10 MB cases.")
     pairs: tuple[str, ...] = setting(PAIRS, PAIRS, "Throughput cases, as MAX_ONGOING:CONCURRENCY.", option="pair")
     trials: int = setting(3, 50, "Trials of a throughput case.")
-    trial_s: float = setting(0.5, 5.0, "Seconds for which a trial sends requests.", least=0)
+    trial_s: float = setting(0.75, 5.0, "Seconds for which a trial sends requests.", least=0)
     batches: bool = setting(False, False, "Send in batches and wait for each whole batch, as Ray's own script does.")
     streams: int = setting(20, 150, "Concurrent streams through a router or a handle.", most=MOST_CONCURRENT)
     http_streams: int = setting(50, 500, "Concurrent streams straight over HTTP.", most=MOST_CONCURRENT)
