@@ -37,6 +37,7 @@ METRIC_CHANGES = Table(
         SERIES_ID,
         Column("environment_id", "VARCHAR", "The series' environment.", ("benchmark_runs.environment_id",)),
         Column("parameters_id", "VARCHAR", "The series' parameters.", ("benchmark_runs.parameters_id",)),
+        Column("ordinal", "BIGINT", "Orders the rows: the newest revision first, and its worst shift first."),
     ),
 )
 
@@ -56,7 +57,7 @@ ACCEPTED_SHIFTS = Table(
 
 METRIC_DIRECTIONS = Table(
     "metric_directions",
-    "Directions that someone set. The newest for a metric overrides `benchmark_metrics.better`.",
+    "Directions that someone set. They override `benchmark_metrics.better`.",
     (
         SUITE,
         Column("name", "VARCHAR", "The metric."),

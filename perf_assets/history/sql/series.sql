@@ -1,9 +1,5 @@
 -- One row per series. `positions` holds the successful runs, each with its place in its suite's order.
-WITH directions AS (
-    SELECT suite, name, arg_max_null(better, set_at) AS better FROM metric_directions GROUP BY ALL
-),
-
-series AS (
+WITH series AS (
     SELECT
         metrics.suite,
         metrics.name,
@@ -26,5 +22,5 @@ SELECT
     left(sha256(to_json([suite, name, unit, parameters_id, environment_id])), 12) AS series_id,
     series.* REPLACE (if(directions.name IS NULL, series.better, directions.better) AS better)
 FROM series
-LEFT JOIN directions USING (suite, name)
+LEFT JOIN metric_directions AS directions USING (suite, name)
 ORDER BY suite, name, series_id

@@ -1,0 +1,23 @@
+from typing import Literal
+
+import click
+
+from perf_assets.cli.history import current_store, suite_option
+from perf_assets.cli.output import print_rows
+
+
+@click.command("direction")
+@click.argument("metric")
+@click.argument("better", type=click.Choice(["lower", "higher", "neither"], case_sensitive=False))
+@suite_option
+def command(metric: str, better: Literal["lower", "higher", "neither"], suites: tuple[str, ...]) -> None:
+    """Say which way is better for a metric.
+
+    In METRIC, * stands for any text. A metric with neither direction never fails the gate.
+    """
+    from perf_assets.catalog import open_store
+    from perf_assets.history.decisions import set_direction
+
+    rows = set_direction(open_store(), metric, None if better == "neither" else better, suites)
+    current_store()
+    print_rows(["suite", "metric", "better"], ([row["suite"], row["name"], better] for row in rows))

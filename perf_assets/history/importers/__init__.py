@@ -1,0 +1,1 @@
+"""Results made elsewhere. One small adapter per format turns a file into `Result`s."""

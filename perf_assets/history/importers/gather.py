@@ -1,0 +1,124 @@
+"""Finds and reads result files. A bad file is set aside with its cause, and the rest go on."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from perf_assets import inbox
+from perf_assets.benchmarks.pipelines import captures
+from perf_assets.benchmarks.pipelines.model import pipeline_rows
+from perf_assets.errors import BadInputError
+from perf_assets.history.importers import files, labels
+from perf_assets.history.importers.result import Result
+
+TEKTON = "tekton"
+NOT_RESULTS = (
+    "it holds no results in a known format: Ray's perf_metrics, pytest-benchmark, Google Benchmark, hyperfine, "
+    "Tekton runs or CSV."
+)
+
+
+@dataclass
+class Gathered:
+    results: list[Result] = field(default_factory=list)
+    inputs: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For a run that came from several files, the hash of each, by run id."""
+    problems: list[str] = field(default_factory=list)
+    passed_over: int = 0
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    suite: str | None = None
+    revision: str | None = None
+    settled_only: bool = False
+
+
+def gather(request: Request, data_folder: Path, known: Collection[tuple[str, str]] = ()) -> Gathered:
+    """Reads the files, except those whose name and hash are `known`."""
+    gathered = Gathered()
+    by_file: list[list[Result]] = []
+    documents: list[captures.Document] = []
+    for path, root, was_named in _files(request, gathered):
+        # Relative inside the data folder, which may move.
+        source = str(path).removeprefix(f"{data_folder}/").encode(errors="backslashreplace").decode()
+        try:
+            content = files.read_bytes(path)
+            if (source, digest := hashlib.sha256(content).hexdigest()[:32]) in known:
+                continue
+            results, document = files.parse(path, content)
+            if results:
+                by_file.append(_labelled(results, path, root, request.revision))
+                for result in results:
+                    result.run.source, result.run.source_hash = source, digest
+            elif captures.holds_tekton(document):
+                captures.check_document(capture := captures.Document(source, digest, document))
+                documents.append(capture)
+            elif was_named:
+                raise BadInputError(NOT_RESULTS)
+            else:
+                gathered.passed_over += 1
+        except (BadInputError, OSError, OverflowError) as error:
+            cause = f"{error.strerror}." if isinstance(error, OSError) else str(error).removeprefix(f"{source}: ")
+            gathered.problems.append(f"{source}: {cause}")
+    if request.suite:
+        _rename_suites([result for results in by_file for result in results], request.suite)
+    for results in by_file:
+        labels.assign_ids(results)
+        gathered.results += results
+    _add_captures(gathered, documents, request)
+    return gathered
+
+
+def _files(request: Request, gathered: Gathered) -> Iterator[tuple[Path, Path, bool]]:
+    """Each file, the folder that it was found in, and whether it was asked for by name."""
+    for given in request.paths:
+        if not given.is_dir():
+            yield given, given.parent, True
+            continue
+        try:
+            found = inbox.scan(given)
+        except OSError as error:
+            gathered.problems.append(f"{error.filename}: {error.strerror}.")
+            continue
+        # Oldest first: where nothing else orders runs, their arrival does.
+        for file in sorted(found, key=lambda file: file.modified_ns):
+            if not file.path.lower().endswith(files.SUFFIXES):
+                gathered.passed_over += 1
+            elif file.settled or not request.settled_only:
+                yield Path(file.path), given, False
+
+
+def _labelled(results: list[Result], path: Path, root: Path, revision: str | None) -> list[Result]:
+    if revision and len({result.run.revision for result in results}) > 1:
+        raise BadInputError("it names several revisions of its own. Import it without --revision.")
+    labels.label(results, path, root, revision)
+    for result in results:
+        labels.validate(result)
+    return results
+
+
+def _rename_suites(results: list[Result], suite: str) -> None:
+    """Where that would merge two metrics of one revision, as in Ray's tree, the name goes in front instead."""
+    owners: dict[tuple[str, str], set[str]] = {}
+    if len({result.run.suite for result in results}) > 1:
+        for result in results:
+            for name in result.names:
+                owners.setdefault((result.run.revision, name), set()).add(result.run.suite)
+    would_merge = any(len(suites) > 1 for suites in owners.values())
+    for result in results:
+        result.run.suite = f"{suite}/{result.run.suite}" if would_merge else suite
+
+
+def _add_captures(gathered: Gathered, documents: list[captures.Document], request: Request) -> None:
+    try:
+        found = captures.read_captures(documents, request.suite, request.revision)
+    except BadInputError as error:
+        gathered.problems.append(str(error))
+        return
+    for capture in found:
+        rows = pipeline_rows([(capture.run.run_id, capture.pipeline_run)])
+        gathered.results.append(Result(TEKTON, capture.run, rows=rows))
+        gathered.inputs[capture.run.run_id] = capture.inputs

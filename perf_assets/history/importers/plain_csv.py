@@ -1,0 +1,178 @@
+"""Plain CSV: long, with a row per value, or wide, with a column per metric."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache
+from itertools import chain
+
+from perf_assets.benchmarks.model import Better, Metric
+from perf_assets.delimited import Header
+from perf_assets.errors import BadInputError
+from perf_assets.history.importers.numbers import MISSING, decimal_mark, read_number
+from perf_assets.history.importers.result import Result
+from perf_assets.history.importers.sheet import at_line, column_key, rows_below
+from perf_assets.history.importers.times import day_comes_first, read_time
+
+log = logging.getLogger(__name__)
+
+FORMAT = "csv"
+# The headings that each role may have, the preferred one first.
+ROLES = {
+    "revision": ("revision", "commit", "commit_hash", "commit_id", "sha", "git_sha", "version", "release", "build"),
+    "time": ("timestamp", "datetime", "date_time", "started_at", "date", "time"),
+    "metric": ("metric", "metric_name", "benchmark", "name"),
+    "value": ("value", "metric_value"),
+    "unit": ("unit", "units"),
+    "better": ("better", "direction"),
+    "suite": ("suite",),
+    "branch": ("branch",),
+    "environment": ("environment", "testbed", "machine", "host"),
+}
+DIRECTIONS: dict[str, Better] = {"lower": "lower", "smaller": "lower", "higher": "higher", "bigger": "higher"}
+SUMMARY_ROWS = frozenset({"total", "totals", "grand total", "sum", "average", "mean", "median"})
+# Too small for a Unix time, and not of the five digits in which a spreadsheet counts days.
+_DURATION = re.compile(r"(?:\d{1,4}|\d{6,7})(?:[.,]\d+)?")
+_WITH_UNIT = re.compile(r"[$€£]?[-+]?[\d.,]+ ?(?:%|[^\W\d]{1,4}(?:/s)?)?")
+
+
+def recognises(names: list[str]) -> bool:
+    roles = _roles(names)
+    # A title such as `Date,2024-03-31` is no header.
+    has_metric = any(re.search(r"[^\W\d]", name) for at, name in enumerate(names) if at not in roles.values())
+    return {"metric", "value"} <= roles.keys() or (
+        bool({"revision", "time"} & roles.keys()) and (has_metric or "value" in roles or len(roles) > 1)
+    )
+
+
+def _roles(names: list[str]) -> dict[str, int]:
+    keys = [column_key(name) for name in names]
+    found = {role: [keys.index(heading) for heading in headings if heading in keys] for role, headings in ROLES.items()}
+    return {role: columns[0] for role, columns in found.items() if columns}
+
+
+def read(text: str, header: Header, file_name: str) -> list[Result]:
+    sheet = _Sheet(text, header)
+    results: dict[tuple[object, ...], Result] = {}
+    seen: Counter[tuple[object, ...]] = Counter()
+    for where, metrics in sheet.rows():
+        # A metric that comes again for the same revision and time is another run of it.
+        repeat = (where, metrics[0].name if sheet.is_long else None)
+        seen[repeat] += 1
+        if (key := (where, seen[repeat])) not in results:
+            results[key] = _result(*where)
+        results[key].run.reported += metrics
+    if sheet.left_out:
+        log.info("%s: left out the columns %s.", file_name, ", ".join(map(repr, sheet.left_out)))
+    return list(results.values())
+
+
+Where = tuple[str, str, datetime | None, str, str]
+
+
+def _result(suite: str, revision: str, time: datetime | None, branch: str, environment: str) -> Result:
+    result = Result(FORMAT)
+    result.run.suite, result.run.revision, result.run.started_at = suite, revision, time
+    result.run.parameters = {"branch": branch} if branch else {}
+    result.run.environment = {"name": environment} if environment else {}
+    return result
+
+
+class _Sheet:
+    def __init__(self, text: str, header: Header) -> None:
+        self._names, self._separator = header.names, header.separator
+        self._rows = [(line, cells) for line, cells in rows_below(text, header) if self._is_data(line, cells)]
+        self._roles = _roles(self._names)
+        self.is_long = {"metric", "value"} <= self._roles.keys()
+        if not self.is_long:
+            self._roles.pop("value", None)
+        self._settle_time_column()
+        taken = {*self._roles.values()} | {
+            at for at, name in enumerate(self._names) if column_key(name) in ROLES["revision"]
+        }
+        free = [at for at, name in enumerate(self._names) if name and at not in taken]
+        self._values = [self._roles["value"]] if self.is_long else [at for at in free if self._is_numeric(at)]
+        self.left_out = [self._names[at] for at in sorted({*free} - {*self._values}) if any(self._column(at))]
+        self._decimal = decimal_mark(chain.from_iterable(map(self._column, self._values)))
+
+    def _is_data(self, line: int, cells: list[str]) -> bool:
+        if any(cells[len(self._names) :]):
+            raise BadInputError(
+                f"line {line} has {len(cells)} cells under {len(self._names)} headings. "
+                f"Put quotes around a cell that holds {self._separator!r}."
+            )
+        cells += [""] * (len(self._names) - len(cells))
+        first = next(filter(None, cells))
+        return not first.startswith("# ") and not (first.lower() in SUMMARY_ROWS and self._is_label(cells.index(first)))
+
+    def _is_label(self, column: int) -> bool:
+        return column_key(self._names[column]) in (*ROLES["revision"], *ROLES["time"])
+
+    def _column(self, at: int) -> Iterator[str]:
+        return (cells[at] for _, cells in self._rows if cells[at].lower() not in MISSING)
+
+    def _is_numeric(self, at: int) -> bool:
+        """Leniently, so that a mistyped value is reported rather than its column left out."""
+        votes = [bool(_WITH_UNIT.fullmatch(re.sub(r"[\s']|[eE][-+]?\d+$", "", cell))) for cell in self._sample(at)]
+        return bool(votes) and 2 * sum(votes) >= len(votes)
+
+    def _sample(self, at: int) -> list[str]:
+        return [cell.replace("\N{MINUS SIGN}", "-") for cell, _ in zip(self._column(at), range(20), strict=False)]
+
+    def _settle_time_column(self) -> None:
+        """A column headed `time` may hold the time of day beside a date, or a duration, which is a metric."""
+        keys = [column_key(name) for name in self._names]
+        if "time" not in keys or not (sample := self._sample(at := keys.index("time"))):
+            return
+        if self._roles["time"] != at and all(":" in cell for cell in sample):
+            for _, cells in self._rows:
+                cells[self._roles["time"]] = f"{cells[self._roles['time']]} {cells[at]}".strip()
+                cells[at] = ""
+        elif self._roles["time"] == at and "revision" in self._roles and all(map(_DURATION.fullmatch, sample)):
+            del self._roles["time"]
+
+    def rows(self) -> Iterator[tuple[Where, list[Metric]]]:
+        """Where each row belongs, and its metrics. A row without a value is a gap."""
+        day_first = day_comes_first(self._column(self._roles["time"])) if "time" in self._roles else None
+        time_of = cache(lambda text: read_time(None if text.lower() in MISSING else text, day_first))
+        # People often give a metric's unit in its first row only.
+        units: dict[str, str] = {}
+        for line, cells in self._rows:
+            with at_line(line):
+                values = [(at, value) for at in self._values if (value := self._number(cells, at)) is not None]
+                row = dict.fromkeys(ROLES, "") | {role: cells[at] for role, at in self._roles.items()}
+                if row["unit"]:
+                    units[row["metric"]] = row["unit"]
+                if not values:
+                    continue
+                time = time_of(row["time"])
+                if not row["revision"] and not time and {"revision", "time"} & self._roles.keys():
+                    raise BadInputError("it has neither a revision nor a time. Fill one in, or delete the row.")
+                if self.is_long and not row["metric"]:
+                    raise BadInputError("it names no metric. Fill one in, or delete the row.")
+                unit, better = units.get(row["metric"]), _direction(row["better"])
+            names = (self._name(row["metric"], at) for at, _ in values)
+            metrics = [Metric(name, value, unit, better) for name, (_, value) in zip(names, values, strict=True)]
+            yield (row["suite"], row["revision"], time, row["branch"], row["environment"]), metrics
+
+    def _name(self, case: str, at: int) -> str:
+        return case if self.is_long else f"{case} {self._names[at]}".lstrip()
+
+    def _number(self, cells: list[str], at: int) -> float | None:
+        try:
+            return read_number(cells[at], self._decimal, self._separator)
+        except ValueError:
+            raise BadInputError(
+                f"{cells[at][:60]!r} under {self._names[at]!r} is not a number like 1234{self._decimal or '.'}5. "
+                "Correct it, or leave the cell empty."
+            ) from None
+
+
+def _direction(cell: str) -> Better | None:
+    if (word := cell.lower()) in MISSING or word == "neither":
+        return None
+    if not (better := DIRECTIONS.get(column_key(word).removesuffix("_is_better"))):
+        raise BadInputError(f"{cell[:60]!r} is no direction. Write lower or higher, or leave the cell empty.")
+    return better

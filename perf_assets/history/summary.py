@@ -1,0 +1,62 @@
+"""The gate's result as Markdown, for a job summary or a comment on a pull request."""
+
+from perf_assets.history.gate import LEAST_HISTORY, NO_DIRECTION, TOO_SHORT, Finding, Gate, SuiteResult
+from perf_assets.history.series import Verdict, relative_change
+from perf_assets.history.wording import amount, percentage
+from perf_assets.text import counted, markdown_table
+
+MOST_ROWS = 50
+SECTIONS: dict[Verdict, str] = {
+    "regression": "Regressions",
+    "change": "Moved, direction unknown",
+    "improvement": "Improvements",
+}
+HINTS = {
+    TOO_SHORT: f"A metric is judged once it has {LEAST_HISTORY} earlier runs with the same parameters and environment.",
+    NO_DIRECTION: "To have a metric without a direction judged: `perf-assets direction METRIC lower` (or `higher`).",
+}
+
+
+def headline(gate: Gate) -> str:
+    failed = sum(suite.outcome == "failed" for suite in gate.suites)
+    unjudged = sum(suite.outcome == "not judged" for suite in gate.suites)
+    judged = counted(sum(suite.judged for suite in gate.suites), "metric")
+    return {
+        "failed": f"The newest run of {counted(failed, 'suite')} failed",
+        "regressed": f"{counted(len(gate.findings('regression')), 'regression')} in {judged}",
+        "passed": f"No regression in {judged}" + (f"; {counted(unjudged, 'suite')} not judged" if unjudged else ""),
+        "not judged": "Nothing could be judged",
+    }[gate.outcome]
+
+
+def summarise(gate: Gate) -> str:
+    parts = [f"## {headline(gate)}"]
+    for verdict, title in SECTIONS.items():
+        if findings := gate.findings(verdict):
+            header = ("Suite", "Metric", "Change", "Baseline", "Newest", "Since")
+            parts += [f"### {title}", markdown_table(header, map(_finding_cells, findings[:MOST_ROWS]))]
+            if len(findings) > MOST_ROWS:
+                parts.append(f"And {len(findings) - MOST_ROWS:,} smaller ones.")
+            if verdict == "regression":
+                parts.append('If one is intended: `perf-assets accept REVISION --metric METRIC --reason "…"`.')
+    if gate.suites:
+        header = ("Suite", "Newest revision", "Result", "Metrics judged", "Not judged", "Error")
+        columns = len(header) - all(suite.outcome != "failed" for suite in gate.suites)
+        rows = (_suite_cells(suite)[:columns] for suite in gate.suites)
+        parts += ["### Suites", markdown_table(header[:columns], rows)]
+    else:
+        parts.append("There are no runs yet. Add some with `perf-assets bench` or `perf-assets import`.")
+    parts += (hint for reason, hint in HINTS.items() if any(suite.left_out[reason] for suite in gate.suites))
+    return "\n\n".join(parts) + "\n"
+
+
+def _finding_cells(finding: Finding) -> list[str]:
+    series = finding.series
+    change = percentage(relative_change(finding.baseline, finding.newest))
+    amounts = (amount(value, series.unit) for value in (finding.baseline, finding.newest))
+    return [series.suite, series.name, change, *amounts, series.run(finding.since).revision]
+
+
+def _suite_cells(suite: SuiteResult) -> list[object]:
+    left_out = ", ".join(f"{count:,} ({reason})" for reason, count in suite.left_out.items())
+    return [suite.newest.suite, suite.newest.revision, suite.outcome, suite.judged, left_out, suite.newest.error]

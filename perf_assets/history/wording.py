@@ -1,0 +1,32 @@
+"""Shifts in words and figures that read the same in the terminal, the UI and the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def amount(value: float, unit: str | None) -> str:
+    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}") + (f" {unit}" if unit else "")
+
+
+def percentage(relative_change: float | None) -> str:
+    return "from zero" if relative_change is None else f"{100 * relative_change:+,.1f} %"
+
+
+CHANGE_HEADER = ("revision", "verdict", "suite", "metric", "change", "before", "after", "confidence", "note")
+
+
+def change_cells(row: Mapping[str, Any]) -> list[str]:
+    """A row of `metric_changes` under `CHANGE_HEADER`."""
+    notes = []
+    if row["earliest_revision"] != row["revision"]:
+        notes.append(f"somewhere from {row['earliest_revision']} to {row['revision']}")
+    if row["accepted"]:
+        notes.append(f"accepted: {row['accepted']}")
+    return [
+        *(row[name] for name in ("revision", "verdict", "suite", "name")),
+        percentage(row["relative_change"]),
+        amount(row["before"], row["unit"]),
+        amount(row["after"], row["unit"]),
+        f"{min(100 * row['confidence'], 99.9):.1f} %",
+        "; ".join(notes),
+    ]
