@@ -1,0 +1,150 @@
+"""Brings each machine's rows together through the spill folder, so that memory stays flat however large the cell.
+
+Rows are dealt into groups by a hash of their machine. A group that is still too large is dealt again. Every file is
+written whole or not at all and is never written twice, so a run that was stopped resumes where it was.
+"""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from perf_assets.store.files import remove, staged, write_atomically
+from perf_assets.traces.counting.rows import TAKING_PART, UNUSED_FIELDS, Columns
+from perf_assets.traces.counting.tally import Tally, tally
+from perf_assets.traces.edges import Edges
+from perf_assets.traces.engine import Engine, run_all
+from perf_assets.traces.kinds import KINDS
+from perf_assets.traces.reading.values import schema_of
+
+# Groups this small are sorted within the processor's cache.
+QUICKEST_ROWS = 250_000
+MOST_GROUPS = 256
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A row group of a parsed file, or one group's batch in a dealt file."""
+
+    kind: str
+    path: Path
+    number: int
+    rows: int
+
+    def load(self) -> Columns:
+        with pa.OSFile(str(self.path)) as file:
+            if self.path.suffix == ".parquet":
+                fields = [name for name in KINDS[self.kind].fields if name not in UNUSED_FIELDS]
+                rows = pq.ParquetFile(file, pre_buffer=False).read_row_group(self.number, fields, use_threads=False)
+                return TAKING_PART[self.kind](rows)
+            batch = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)).get_batch(self.number)
+            return {name: batch[name].to_numpy(zero_copy_only=False) for name in batch.column_names}
+
+
+@dataclass(frozen=True)
+class Deal:
+    """One round of dealing: the files in `folder`, each with a batch for every group."""
+
+    folder: Path
+    groups: int
+    depth: int
+
+    def write(self, numbered_pieces: tuple[int, Sequence[Piece]]) -> None:
+        number, pieces = numbered_pieces
+        target = self.folder / f"{pieces[0].kind}-{number}.arrow"
+        if target.exists():
+            return
+        rows = _joined(pieces[0].kind, pieces)
+        # Fibonacci hashing, since ids are far from random; each round takes other bits.
+        mixed = rows["machine_id"].view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(48 - 16 * self.depth)
+        group = (mixed.astype(np.uint16) % self.groups).astype(np.uint8)
+        sizes = np.bincount(group, minlength=self.groups)
+        order = np.argsort(group, kind="stable")
+        dealt = pa.record_batch({name: values[order] for name, values in rows.items()})
+        schema = dealt.schema.with_metadata({"sizes": json.dumps(sizes.tolist())})
+        with staged(target) as draft, pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, schema) as writer:
+            for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
+                writer.write_batch(dealt.slice(start, size))
+
+    def pieces(self, group: int) -> Iterator[Piece]:
+        for path in sorted(self.folder.glob("*.arrow")):
+            with pa.OSFile(str(path)) as file:
+                rows = json.loads(pa.ipc.open_file(file).schema.metadata[b"sizes"])[group]
+            if rows:
+                yield Piece(path.name.partition("-")[0], path, group, rows)
+
+
+def count_cell(parsed: Mapping[Path, str], edges: Edges, engine: Engine, spill: Path) -> Tally:
+    """The tally of these parsed files, given with their kinds. `spill` must be particular to files and edges."""
+    pieces = [piece for path, kind in sorted(parsed.items()) for piece in _row_groups(path, kind)]
+    most_rows = engine.rows_at_once
+    if _rows(pieces) <= min(most_rows, QUICKEST_ROWS):
+        return _tally_pieces(edges, pieces)
+    deal = _plan(spill / str(most_rows), pieces, most_rows, depth=0)
+    run_all(engine, "Grouping by machine", deal.write, _hands(pieces, most_rows))
+    return _sum(run_all(engine, "Counting", partial(_count_group, edges, deal, most_rows), range(deal.groups)))
+
+
+def _count_group(edges: Edges, deal: Deal, most_rows: int, group: int) -> Tally:
+    saved = deal.folder / f"{group}.json"
+    if saved.exists():
+        return Counter({tuple(key): count for key, count in json.loads(saved.read_text())})
+    pieces = list(deal.pieces(group))
+    # Only a single machine stays too large through three rounds, and a machine cannot be split.
+    if _rows(pieces) <= most_rows or deal.depth == 2:
+        counts = _tally_pieces(edges, pieces)
+    else:
+        again = _plan(deal.folder / str(group), pieces, most_rows, deal.depth + 1)
+        for hand in _hands(pieces, most_rows):
+            again.write(hand)
+        counts = _sum(_count_group(edges, again, most_rows, part) for part in range(again.groups))
+    write_atomically(saved, json.dumps(list(counts.items())))
+    remove(deal.folder / str(group))
+    return counts
+
+
+def _plan(folder: Path, pieces: Sequence[Piece], most_rows: int, depth: int) -> Deal:
+    return Deal(folder, min(math.ceil(_rows(pieces) / min(QUICKEST_ROWS, most_rows / 2)), MOST_GROUPS), depth)
+
+
+def _hands(pieces: Sequence[Piece], most_rows: int) -> list[tuple[int, Sequence[Piece]]]:
+    """Pieces of one kind to deal together. Larger cells get larger hands, which keeps their batches long."""
+    size = min(max(_rows(pieces) // 32, QUICKEST_ROWS), most_rows)
+    hands: list[list[Piece]] = []
+    for piece in sorted(pieces, key=lambda piece: piece.kind):
+        if hands and hands[-1][0].kind == piece.kind and _rows(hands[-1]) + piece.rows <= size:
+            hands[-1].append(piece)
+        else:
+            hands.append([piece])
+    return list(enumerate(hands))
+
+
+def _row_groups(path: Path, kind: str) -> Iterator[Piece]:
+    with pa.OSFile(str(path)) as file:
+        metadata = pq.read_metadata(file)
+    return (Piece(kind, path, number, metadata.row_group(number).num_rows) for number in range(metadata.num_row_groups))
+
+
+def _tally_pieces(edges: Edges, pieces: Sequence[Piece]) -> Tally:
+    return tally(edges, {kind: _joined(kind, pieces) for kind in KINDS})
+
+
+def _joined(kind: str, pieces: Sequence[Piece]) -> Columns:
+    parts = [piece.load() for piece in pieces if piece.kind == kind]
+    parts = parts or [TAKING_PART[kind](schema_of(KINDS[kind]).empty_table())]
+    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _rows(pieces: Iterable[Piece]) -> int:
+    return sum(piece.rows for piece in pieces)
+
+
+def _sum(tallies: Iterable[Tally]) -> Tally:
+    return sum(tallies, Counter())

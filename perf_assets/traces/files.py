@@ -1,0 +1,79 @@
+"""A cell's files as they were last published, and where they and their parsed rows lie."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from perf_assets.inbox import Found
+from perf_assets.store import Store
+from perf_assets.text import file_stem
+
+
+@dataclass(frozen=True)
+class TraceFile:
+    """A row of `trace_files`."""
+
+    cell: str
+    path: str
+    kind: str | None = None
+    content_hash: str | None = None
+    row_count: int | None = None
+    status: Literal["read", "duplicate", "ignored", "failed"] | None = None
+    error: str | None = None
+    note: str | None = None
+    format: str | None = None
+    year: int | None = None
+    estimated_rows: int | None = None
+    rows_hash: str | None = None
+    size_bytes: int | None = None
+    stamp: str | None = None
+
+
+@dataclass(frozen=True)
+class CellFolder:
+    data: Path
+    cell: str
+
+    @property
+    def parsed(self) -> Path:
+        return self.data / "parsed" / file_stem(self.cell)
+
+    @property
+    def lock(self) -> Path:
+        return self.data / "locks" / f"cell-{file_stem(self.cell)}"
+
+    def parsed_file(self, shard: TraceFile) -> Path:
+        return self.parsed / f"{shard.kind}-{shard.content_hash}.parquet"
+
+    def source(self, stored_path: str) -> Path:
+        return self.data / stored_path
+
+
+def stored_path(data: Path, path: str) -> str:
+    """Relative inside the data folder, so that the folder can move."""
+    return path.removeprefix(f"{data}{os.sep}")
+
+
+def stamp_of(status: os.stat_result | Found) -> str:
+    if isinstance(status, Found):
+        return f"{status.size} {status.modified_ns} {status.changed_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def published_files(store: Store, cell: str | None = None) -> defaultdict[str, list[TraceFile]]:
+    """By cell."""
+    files = defaultdict(list)
+    query = "SELECT * EXCLUDE publication_id FROM trace_files WHERE cell = coalesce(?, cell) ORDER BY cell, path"
+    for row in store.query(query, [cell]):
+        files[row["cell"]].append(TraceFile(**row))
+    return files
+
+
+def files_hash(files: Iterable[TraceFile]) -> str:
+    """Changes with anything that a figure or its lineage shows, and not with a file's dates."""
+    facts = sorted((file.path, file.content_hash or "", file.status or "") for file in files)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

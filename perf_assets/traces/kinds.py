@@ -1,0 +1,60 @@
+"""The three tables of a trace that are kept, in the terms of 2019."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    integers: Mapping[str, str]
+    """Each field with its Arrow type."""
+    resources: str
+    """The field that holds `cpus` and `memory`."""
+    never_empty: tuple[str, ...]
+    """Any field may be null, but a file in which one of these is always null is some other table."""
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """The name in the parsed file, and the dotted name in Google's."""
+        amounts = {"cpu": f"{self.resources}.cpus", "memory": f"{self.resources}.memory"}
+        return {name: name for name in self.integers} | amounts
+
+
+_INSTANCE = {
+    "collection_id": "int64",
+    "instance_index": "int32",
+    "machine_id": "int64",
+    "alloc_collection_id": "int64",
+    "alloc_instance_index": "int32",
+    "collection_type": "int8",
+}
+EVENTS = Kind(
+    "instance_events",
+    {"time": "int64", "type": "int8", **_INSTANCE, "priority": "int32", "scheduling_class": "int8"},
+    "resource_request",
+    ("time", "type", "collection_id", "instance_index"),
+)
+USAGE = Kind(
+    "instance_usage",
+    {"start_time": "int64", "end_time": "int64", **_INSTANCE},
+    "average_usage",
+    ("start_time", "end_time", "collection_id", "instance_index"),
+)
+MACHINES = Kind(
+    "machine_events",
+    {"time": "int64", "machine_id": "int64", "type": "int8", "missing_data_reason": "int8"},
+    "capacity",
+    ("time", "machine_id", "type"),
+)
+KINDS = {kind.name: kind for kind in (EVENTS, USAGE, MACHINES)}
+
+# A self-made export may leave these columns out.
+OPTIONAL_FIELDS = {
+    "alloc_collection_id",
+    "alloc_instance_index",
+    "collection_type",
+    "priority",
+    "scheduling_class",
+    "missing_data_reason",
+}

@@ -1,0 +1,151 @@
+"""Tells from a file's name and its first rows which table it holds, and where the fields are."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import IO, Literal
+
+import pyarrow.parquet as pq
+
+from perf_assets.delimited import find_header
+from perf_assets.traces.kinds import EVENTS, KINDS, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
+from perf_assets.traces.naming import table_of
+from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
+
+SAMPLE_BYTES = 1 << 20
+KINDS_BY_TABLE = KINDS | {"task_events": EVENTS, "task_usage": USAGE}
+
+_TASK_USAGE = "start_time end_time collection_id instance_index machine_id cpu memory"
+HEADERLESS = {
+    # Table and number of columns: the year, and the leading columns.
+    ("task_events", 13): (
+        2011,
+        "time - collection_id instance_index machine_id type - scheduling_class priority cpu memory",
+    ),
+    ("task_usage", 19): (2011, _TASK_USAGE),
+    ("task_usage", 20): (2011, _TASK_USAGE),
+    ("machine_events", 6): (2011, "time machine_id type - cpu memory"),
+    ("instance_usage", 38): (2019, f"{' '.join(USAGE.integers)} cpu memory"),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    kind: Kind
+    format: Literal["json", "csv", "parquet"]
+    estimated_rows: int
+    year: int = 2019
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For CSV and Parquet, the file's column for each field. CSV columns go by their position."""
+    separator: str = ","
+    width: int = 0
+    lines_above: int = 0
+
+
+def identify(file: IO[bytes], path: str) -> Layout:
+    table = table_of(path)
+    size = os.fstat(file.fileno()).st_size
+    if not size:
+        raise UnreadableShardError("it is empty (incomplete download?). Download it again, or remove it.")
+    file.seek(0)
+    if file.read(4) == b"PAR1":
+        return _parquet(file, table)
+
+    blocks = line_blocks(file, SAMPLE_BYTES)
+    sample = bytes(next(blocks, b""))
+    is_whole = len(sample) < SAMPLE_BYTES
+    rows = round(sample.count(b"\n") * (1 if is_whole else size / file.tell()))
+    text = sample[: 1 << 16].decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise UnreadableShardError("it is neither Parquet nor UTF-8 text, plain or gzipped. Save it as one of those.")
+    if text.lstrip().startswith("{") or (table and not text.strip()):
+        return Layout(KINDS_BY_TABLE[table] if table else _kind_of(_first_keys(text)), "json", rows)
+    return _csv(text, table, rows)
+
+
+def _first_keys(text: str) -> list[str]:
+    try:
+        return list(json.loads(text.lstrip().partition("\n")[0]))
+    except (ValueError, RecursionError):
+        return []
+
+
+def _parquet(file: IO[bytes], table: str | None) -> Layout:
+    file.seek(-4, os.SEEK_END)
+    if file.read(4) != b"PAR1":
+        raise UnreadableShardError("the Parquet file has no end (incomplete download?). Download it again.")
+    metadata = pq.read_metadata(file)
+    names = [column.path for column in metadata.schema]
+    kind = KINDS_BY_TABLE[table] if table else _kind_of(names)
+    columns = {name: names[position] for name, position in _positions(kind, names).items()}
+    return Layout(kind, "parquet", metadata.num_rows, columns=columns)
+
+
+def _csv(text: str, table: str | None, rows: int) -> Layout:
+    header = find_header(text, lambda names: _is_header(names) or _is_data(names, table))
+    if not header:
+        widths = " or ".join(str(width) for known, width in HEADERLESS if known == table)
+        raise UnreadableShardError(
+            f"it holds no JSON lines, no CSV header with Google's field names, and no rows of {widths} columns."
+            if widths
+            else _UNKNOWN
+        )
+    if _is_header(header.names):
+        if "instance_events_type" in header.names:
+            raise UnreadableShardError(
+                "this is the Kaggle sample, which has no machine capacities and no KILL events, so it cannot give "
+                "figure 8. Fetch Google's own shards with `perf-assets download`."
+            )
+        kind, year, lines_above = KINDS_BY_TABLE[table] if table else _kind_of(header.names), 2019, header.lines_above + 1
+        positions = _positions(kind, header.names)
+    else:
+        kind, lines_above = KINDS_BY_TABLE[str(table)], _titles(text, header.lines_above, header.separator)
+        year, names = HEADERLESS[str(table), len(header.names)]
+        positions = {name: position for position, name in enumerate(names.split()) if name != "-"}
+    columns = {name: str(position) for name, position in positions.items()}
+    return Layout(kind, "csv", rows, year, columns, header.separator, len(header.names), lines_above)
+
+
+def _titles(text: str, first_row: int, separator: str) -> int:
+    """How many lines to skip in a file without a header. One that begins with a number is a row, however broken."""
+    above = csv.reader(text.splitlines()[:first_row], delimiter=separator)
+    return next((number for number, cells in enumerate(above) if cells and cells[0][:1].isdigit()), first_row)
+
+
+def _is_header(names: list[str]) -> bool:
+    return len({"time", "start_time", "type", "collection_id", "instance_index"} & set(map(_plain, names))) >= 2
+
+
+def _is_data(cells: list[str], table: str | None) -> bool:
+    return (table, len(cells)) in HEADERLESS and cells[0][:1].isdigit()
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
+
+
+def _positions(kind: Kind, names: list[str]) -> dict[str, int]:
+    plain = [_plain(name) for name in names]
+    wanted = {name: _plain(dotted) for name, dotted in kind.fields.items()}
+    if missing := [kind.fields[name] for name in wanted if wanted[name] not in plain and name not in OPTIONAL_FIELDS]:
+        raise UnreadableShardError(f"as {kind.name} it lacks the column {', '.join(missing)}. Export it again.")
+    if repeated := [kind.fields[name] for name in wanted if plain.count(wanted[name]) > 1]:
+        raise UnreadableShardError(f"it has the column {repeated[0]} twice. Remove one.")
+    return {name: plain.index(column) for name, column in wanted.items() if column in plain}
+
+
+_UNKNOWN = (
+    "it is not a shard of Google's traces: neither its name nor its fields are those of instance_events, "
+    "instance_usage, machine_events, task_events or task_usage. Move it away."
+)
+
+
+def _kind_of(names: Iterable[str]) -> Kind:
+    plain = set(map(_plain, names))
+    for kind in (USAGE, EVENTS, MACHINES):
+        if plain >= set(kind.never_empty):
+            return kind
+    raise UnreadableShardError(_UNKNOWN)
