@@ -1,11 +1,12 @@
 """Lists the files in a folder that people drop things into. Only stats them, so that sensors stay quick."""
 
-import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from perf_assets.text import digest
 
 SETTLE_S = 5
 UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".gstmp", "~")
@@ -56,4 +57,4 @@ def _below(folder: str, ancestors: frozenset[str]) -> Iterator[Found]:
 
 def signature(files: Iterable[Found]) -> str:
     """Changes when a file is added, changed or removed."""
-    return hashlib.sha256(repr(list(files)).encode()).hexdigest()[:16]
+    return digest(repr(list(files)))

@@ -7,12 +7,17 @@ from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 
+def digest(text: str) -> str:
+    """A short, stable name for `text`."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def file_stem(name: str) -> str:
     """`name` itself where that is safe as a file name; otherwise a safe stand-in that no other name shares."""
     if re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name, re.ASCII):
         return name
     readable = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:60] or "name"
-    return f"{readable}+{hashlib.sha256(name.encode()).hexdigest()[:10]}"
+    return f"{readable}+{digest(name)}"
 
 
 def sql_literal(text: object) -> str:

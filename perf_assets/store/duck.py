@@ -16,7 +16,7 @@ def connect(database: Path | str = ":memory:", **config: str) -> duckdb.DuckDBPy
     return connection
 
 
-def read_parquet(files: Iterable[Path]) -> str:
+def read_parquet(files: Iterable[Path], same_schema: bool = False) -> str:
     """The SQL that reads exactly these files, whatever characters their paths hold."""
     paths = ", ".join(sql_literal(glob.escape(str(file))) for file in files)
-    return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
+    return f"read_parquet([{paths}], union_by_name = {not same_schema}, hive_partitioning = false)"

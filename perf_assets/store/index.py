@@ -4,11 +4,11 @@ Opening ten thousand Parquet files takes seconds, so both queries and the next b
 never changed in place, users never hold it, and deleting it loses nothing.
 """
 
-import hashlib
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
@@ -18,7 +18,7 @@ from perf_assets.store.files import remove, staged, sweep_abandoned
 from perf_assets.store.lineage import LINEAGE
 from perf_assets.store.record import Record
 from perf_assets.store.tables import Table
-from perf_assets.text import sql_literal
+from perf_assets.text import digest, sql_literal
 
 # DuckDB 1.x cannot open the format that 2.0 writes by default.
 STORAGE_VERSION = "v1.0.0"
@@ -30,13 +30,17 @@ class Index:
     record: Record
     tables: Sequence[Table]
 
+    @cached_property
+    def _ddl(self) -> str:
+        return "".join(table.ddl() for table in self.tables)
+
     @property
     def path(self) -> Path:
         """Named for the declarations, so that a release with other columns builds its own from the record."""
-        return self.folder / f"{_digest(table.ddl() for table in self.tables)}.duckdb"
+        return self.folder / f"{digest(self._ddl)}.duckdb"
 
     def version(self, live: set[str]) -> str:
-        return _digest([self.path.name, *sorted(live)])
+        return digest(" ".join([self.path.name, *sorted(live)]))
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A private database with a view for each table."""
@@ -45,7 +49,7 @@ class Index:
             connection.execute(f"ATTACH {sql_literal(self.path)} AS indexed (READ_ONLY)")
         else:
             connection.execute("ATTACH ':memory:' AS indexed; USE indexed")
-            connection.execute("".join(table.ddl() for table in self.tables) + "USE memory")
+            connection.execute(self._ddl + "USE memory")
         indexed, live = _publications(connection, "indexed"), self.record.live()
         added = dict(self._additions(live - indexed))
         for table in self.tables:
@@ -65,7 +69,7 @@ class Index:
             with connect(draft, storage_compatibility_version=STORAGE_VERSION) as connection:
                 connection.begin()
                 if is_new:
-                    connection.execute("".join(table.ddl() for table in self.tables))
+                    connection.execute(self._ddl)
                 indexed = _publications(connection, "main")
                 if gone := indexed - live:
                     for table in self.tables:
@@ -97,7 +101,3 @@ def _publications(connection: duckdb.DuckDBPyConnection, schema: str) -> set[str
 
 def _among(publications: set[str]) -> str:
     return f"(publication_id IN ({', '.join(map(sql_literal, publications))}))" if publications else "false"
-
-
-def _digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]

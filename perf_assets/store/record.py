@@ -4,7 +4,6 @@ A folder is named `<asset>-<hash of partition>-<sequence>` and appears by one re
 lineage arrive together and writers need no lock. The highest sequence of an asset and partition is the live one.
 """
 
-import hashlib
 import os
 import secrets
 import time
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from perf_assets.store.files import remove, staged, sweep_abandoned
+from perf_assets.text import digest
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -73,7 +73,7 @@ class Record:
 
 
 def _key(asset: str, partition: str) -> str:
-    return f"{asset}-{hashlib.sha256(partition.encode()).hexdigest()[:16]}"
+    return f"{asset}-{digest(partition)}"
 
 
 def _sequence(publication_id: str) -> int:

@@ -2,16 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
 from perf_assets.store import Provenance, Store
-from perf_assets.store.files import locked, remove
+from perf_assets.store.files import remove
 from perf_assets.text import counted
 from perf_assets.traces.engine import Engine, run_all
-from perf_assets.traces.files import CellFolder, TraceFile, published_files
+from perf_assets.traces.files import TraceFile, published_files, working_on
 from perf_assets.traces.kinds import KINDS
 from perf_assets.traces.naming import shard_number
 from perf_assets.traces.reading.shards import inspect_shard, read_shard
@@ -22,13 +21,6 @@ log = logging.getLogger(__name__)
 
 # Between formats that hold the same rows, Google's own and the quicker to read wins.
 ADVANTAGE = {"parquet": 1.002, "json": 1.001, "csv": 1.0}
-
-
-@contextmanager
-def working_on(store: Store, cell: str) -> Iterator[CellFolder]:
-    folder = CellFolder(store.root.resolve(), cell)
-    with locked(folder.lock, waiting=f"Waiting for another run on cell {cell}."):
-        yield folder
 
 
 def read_cell(
@@ -42,6 +34,8 @@ def read_cell(
         copying = {path for path, found in changes.to_read.items() if wait_for_copies and not found.settled}
         new = [TraceFile(cell, path) for path in changes.to_read.keys() - copying]
         files = [*changes.kept, *(file for file in known if file.path in copying)]
+        # Parsed rows that someone deleted are made again.
+        files = [file if folder.parsed_file(file).exists() else replace(file, rows_hash=None) for file in files]
         files += run_all(engine, "Looking at files", partial(inspect_shard, folder), new)
 
         # A failure can make another format the fuller one, which then has to be read too.

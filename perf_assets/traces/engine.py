@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from perf_assets.errors import BadInputError
+
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
@@ -36,13 +38,19 @@ class LocalEngine:
 
     memory_limit_mb: int = 2000
 
+    def __post_init__(self) -> None:
+        if self.memory_limit_mb < LEAST_MEMORY_MB:
+            raise BadInputError(
+                f"A memory limit of {self.memory_limit_mb} MB is too low. Give {LEAST_MEMORY_MB} or more."
+            )
+
     @property
     def workers(self) -> int:
-        return max(1, min(os.cpu_count() or 1, (self.memory_limit_mb - BASE_MB) // LEAST_WORKER_MB))
+        return min(os.cpu_count() or 1, (self.memory_limit_mb - BASE_MB) // LEAST_WORKER_MB)
 
     @property
     def rows_at_once(self) -> int:
-        return max(self.memory_limit_mb - BASE_MB, LEAST_WORKER_MB) * 10**6 // self.workers // BYTES_PER_ROW
+        return (self.memory_limit_mb - BASE_MB) * 10**6 // self.workers // BYTES_PER_ROW
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         pool = ThreadPoolExecutor(self.workers)

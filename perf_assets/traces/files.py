@@ -1,16 +1,17 @@
 """A cell's files as they were last published, and where they and their parsed rows lie."""
 
-import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from perf_assets.inbox import Found
 from perf_assets.store import Store
-from perf_assets.text import file_stem
+from perf_assets.store.files import locked
+from perf_assets.text import digest, file_stem
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class CellFolder:
         return self.data / stored_path
 
 
+@contextmanager
+def working_on(store: Store, cell: str) -> Iterator[CellFolder]:
+    folder = CellFolder(store.root.resolve(), cell)
+    with locked(folder.lock, waiting=f"Waiting for another run on cell {cell}."):
+        yield folder
+
+
 def stored_path(data: Path, path: str) -> str:
     """Relative inside the data folder, so that the folder can move."""
     return path.removeprefix(f"{data}{os.sep}")
@@ -76,4 +84,4 @@ def published_files(store: Store, cell: str | None = None) -> defaultdict[str, l
 def files_hash(files: Iterable[TraceFile]) -> str:
     """Changes with anything that a figure or its lineage shows, and not with a file's dates."""
     facts = sorted((file.path, file.content_hash or "", file.status or "") for file in files)
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    return digest(repr(facts))

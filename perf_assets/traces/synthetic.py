@@ -114,7 +114,7 @@ def _instance_events(rng: np.random.Generator, tasks: Columns) -> pa.Table:
     size = len(tasks["start"])
     start, end = tasks["start"], tasks["end"]
     submitted = np.maximum(start - rng.integers(0, 2, size) * rng.integers(0, 9_000_000, size), 0)
-    steps = [
+    steps: list[tuple[Any, NDArray[np.int64], float]] = [
         (Event.SUBMIT, submitted, 1),
         (Event.ENABLE, submitted, 0.8),
         (Event.SCHEDULE, start, 1),

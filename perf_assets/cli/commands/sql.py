@@ -17,11 +17,14 @@ def command(query: str, output_format: str) -> None:
     import duckdb
 
     from perf_assets.catalog import open_store
+    from perf_assets.traces.views import create_views
 
     if not query.strip():
         raise BadInputError('The query is empty. Try: perf-assets sql "SHOW TABLES"')
-    with open_store().connect() as connection:
+    store = open_store()
+    with store.connect() as connection:
         try:
+            create_views(connection, store.root, query)
             cursor = connection.execute(query)
             rows = chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
             print_rows([column[0] for column in cursor.description], rows, output_format)

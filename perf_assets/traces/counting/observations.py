@@ -44,7 +44,9 @@ class Observations:
         )
 
         self._ends = is_end(events["type"])
-        self._lives = Timeline(event_instance, self._event_rank, self._ends, events["type"], events["cpu"], events["memory"])
+        self._lives = Timeline(
+            event_instance, self._event_rank, self._ends, events["type"], events["cpu"], events["memory"]
+        )
         in_order = self._lives.rows
         self._rows = in_order[(events["is_task"] & ~self._ends)[in_order]]
         self._instance = event_instance[self._rows]

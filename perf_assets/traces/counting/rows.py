@@ -58,7 +58,7 @@ TAKING_PART: Mapping[str, Callable[[pa.Table], Columns]] = {
 def _kept(rows: pa.Table, wanted: NDArray[np.bool_], fields: tuple[str, ...], **flags: NDArray[np.bool_]) -> Columns:
     wanted = wanted & (_values(rows, "machine_id") > 0)
     kept = slice(None) if wanted.all() else np.flatnonzero(wanted)
-    columns = {name: _values(rows, name) for name in ("machine_id", *fields, "cpu", "memory")} | flags
+    columns: Columns = {name: _values(rows, name) for name in ("machine_id", *fields, "cpu", "memory")} | flags
     columns = {name: values[kept] for name, values in columns.items()}
     return columns | {name: _billionths(columns[name]) for name in ("cpu", "memory")}
 

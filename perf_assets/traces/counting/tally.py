@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import SupportsInt
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _SLOTS = max(OUTCOMES.values()) + 2
 def tally(edges: Edges, group: Group) -> Tally:
     observed = Observations(group)
     counts: Tally = Counter()
-    coverage = {
+    coverage: dict[str, SupportsInt] = {
         "observations": len(observed.time),
         "at_time_zero": np.count_nonzero(observed.time == 0),
         "without_outcome": np.count_nonzero(observed.outcome == OUTCOMES["NONE"]),
@@ -36,9 +37,13 @@ def tally(edges: Edges, group: Group) -> Tally:
         for resource in RESOURCES:
             out_of = measure.out_of[resource][counted] if measure.out_of else None
             buckets = _buckets(measure.amounts[resource][counted], out_of, billionths(measure_edges))
-            cells = np.bincount(buckets * _SLOTS + observed.outcome[counted] + 1, minlength=(len(measure_edges) + 1) * _SLOTS)
+            cells = np.bincount(
+                buckets * _SLOTS + observed.outcome[counted] + 1, minlength=(len(measure_edges) + 1) * _SLOTS
+            )
             for bucket, row in enumerate(cells.reshape(-1, _SLOTS).tolist()):
-                counts.update({(name, resource, str(bucket), outcome): row[code + 1] for outcome, code in OUTCOMES.items()})
+                counts.update(
+                    {(name, resource, str(bucket), outcome): row[code + 1] for outcome, code in OUTCOMES.items()}
+                )
     counts.update({(name,): int(count) for name, count in coverage.items()})
     return +counts
 

@@ -99,7 +99,11 @@ def _csv(text: str, table: str | None, rows: int) -> Layout:
                 "this is the Kaggle sample, which has no machine capacities and no KILL events, so it cannot give "
                 "figure 8. Fetch Google's own shards with `perf-assets download`."
             )
-        kind, year, lines_above = KINDS_BY_TABLE[table] if table else _kind_of(header.names), 2019, header.lines_above + 1
+        kind, year, lines_above = (
+            KINDS_BY_TABLE[table] if table else _kind_of(header.names),
+            2019,
+            header.lines_above + 1,
+        )
         positions = _positions(kind, header.names)
     else:
         kind, lines_above = KINDS_BY_TABLE[str(table)], _titles(text, header.lines_above, header.separator)

@@ -75,7 +75,7 @@ def _attempt(
 def _hash(file: IO[bytes]) -> str:
     file.seek(0)
     digest = xxhash.xxh3_128()
-    while block := file.read(1 << 16):
+    while block := file.read(1 << 22):
         digest.update(block)
     return digest.hexdigest()
 

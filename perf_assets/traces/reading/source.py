@@ -1,12 +1,16 @@
 """The text of a shard, packed or not, in blocks of whole lines."""
 
+import gzip
 from collections.abc import Iterator
 from typing import IO
 
-from isal import igzip, isal_zlib
+import pyarrow as pa
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 from perf_assets.errors import BadInputError
 
+USUAL_LINE = 16 << 10
 LONGEST_LINE = 4 << 20
 # Google's shards unpack to under ten times their size.
 MOST_UNPACKED_RATIO = 200
@@ -18,21 +22,22 @@ class UnreadableShardError(BadInputError):
     """The cause and the way out, to follow the file's name."""
 
 
-def line_blocks(file: IO[bytes], size: int = LONGEST_LINE) -> Iterator[memoryview]:
-    """Blocks of about `size` bytes. They share one buffer, so each is valid until the next is asked for."""
+def line_blocks(file: IO[bytes], size: int = 1 << 20) -> Iterator[memoryview]:
+    """Blocks of `size` bytes and the rest of their last line. Only the last block is shorter."""
     file.seek(0)
     is_packed = file.read(2) == GZIP_MAGIC
     file.seek(0)
-    stream = igzip.IGzipFile(fileobj=file, mode="rb") if is_packed else file
-    # Inflating into fresh memory takes half as long again, in page faults.
-    buffer = memoryview(bytearray(size + LONGEST_LINE))
+    stream = igzip.open(file) if is_packed else file  # type: ignore[no-untyped-call]
     unpacked = 0
     try:
-        while filled := stream.readinto(buffer[:size]):  # type: ignore[union-attr]
+        while filled := stream.readinto((buffer := _allocate(size + USUAL_LINE))[:size]):  # type: ignore[union-attr]
             rest = stream.readline(LONGEST_LINE)
             if len(rest) == LONGEST_LINE:
                 raise UnreadableShardError(f"a line is longer than {LONGEST_LINE >> 20} MB, so this is no trace shard.")
-            buffer[filled : filled + len(rest)] = rest
+            if len(rest) > USUAL_LINE:
+                buffer = memoryview(bytes(buffer[:filled]) + rest)
+            else:
+                buffer[filled : filled + len(rest)] = rest
             unpacked += filled + len(rest)
             if unpacked > max(ALWAYS_UNPACKED, MOST_UNPACKED_RATIO * file.tell()):
                 raise UnreadableShardError(
@@ -41,5 +46,10 @@ def line_blocks(file: IO[bytes], size: int = LONGEST_LINE) -> Iterator[memoryvie
             yield buffer[: filled + len(rest)]
     except EOFError:
         raise UnreadableShardError("the gzip stream ends early (incomplete download?). Download it again.") from None
-    except (isal_zlib.error, igzip.BadGzipFile) as error:
+    except (IsalError, gzip.BadGzipFile) as error:
         raise UnreadableShardError(f"the gzip stream is corrupt ({error}). Download it again.") from None
+
+
+def _allocate(size: int) -> memoryview:
+    # Arrow's pool reuses its pages. Inflating into fresh ones takes half as long again.
+    return memoryview(pa.allocate_buffer(size)).cast("B")
