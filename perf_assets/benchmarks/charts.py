@@ -29,7 +29,8 @@ def throughput_spread(samples: pd.DataFrame) -> alt.VConcatChart:
 
 
 def _stacked(panels: list[alt.LayerChart]) -> alt.VConcatChart:
-    return alt.VConcatChart(vconcat=panels, spacing=28).resolve_scale(color="independent", shape="independent")
+    own_legends = alt.Resolve(scale=alt.ScaleResolveMap(color="independent", shape="independent"))
+    return alt.VConcatChart(vconcat=panels, spacing=28, resolve=own_legends)
 
 
 def _summaries(samples: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -39,7 +40,8 @@ def _summaries(samples: pd.DataFrame) -> dict[str, pd.DataFrame]:
         values = rows.groupby("name", sort=False)["value"]
         cases = pd.DataFrame({label: values.quantile(share) for label, share in QUANTILES.items()})
         cases = cases.assign(mean=values.mean(), std=values.std(ddof=0), failed=values.size() - values.count())
-        cases["case"] = [f"{name} ({count:,} failed)" if count else name for name, count in cases["failed"].items()]
+        failed = cases["failed"].items()
+        cases["case"] = [f"{name} ({count:,} failed)" if count else str(name) for name, count in failed]
         if len(cases := cases.dropna()):
             summaries[str(unit)] = cases.reset_index(drop=True)
     return summaries

@@ -12,6 +12,7 @@ RESOURCE = "pg_custom"
 SHARE_MADE_BY_DRIVER = 0.3
 
 Fate = Literal["remove", "task", "actor", "idle"]
+DRAWS: tuple[Fate, ...] = ("remove", "remove", "task", "actor")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class PlacementPlan(Plan):
         for launcher in range(self.launchers):
             fates: list[Fate] = []
             for _ in range(launcher, self.groups, self.launchers):
-                drawn = chance.choice(("remove", "remove", "task", "actor"))
+                drawn = chance.choice(DRAWS)
                 fates.append("idle" if drawn == "actor" and fates.count("actor") >= self.actors else drawn)
             launches.append(Launch(fates, round(len(fates) * SHARE_MADE_BY_DRIVER)))
         return launches

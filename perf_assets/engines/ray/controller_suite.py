@@ -53,7 +53,7 @@ def _measure(plan: ControllerPlan, target: int, name: str) -> None:
     with deployed(_application(plan, target), name) as handle:
         events.step(f"Scaling to a target of {target}", plan.timeout_s)
         cpu_before, start = time.process_time(), time.perf_counter()
-        requests = [handle.remote() for _ in range(target)]
+        requests: list[Any] = [handle.remote() for _ in range(target)]
         try:
             while _replicas(name) < target:
                 time.sleep(POLL_S)

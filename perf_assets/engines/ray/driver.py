@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import ray
@@ -22,7 +23,11 @@ SUITES = {"serve": "serve_suite", "serve-controller": "controller_suite", "place
 
 def live_nodes() -> list[dict[str, float]]:
     """Each one's resources."""
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+
+
+def suite_module(job: Mapping[str, Any]) -> ModuleType:
+    return import_module(f"perf_assets.engines.ray.{SUITES[job['suite']]}")
 
 
 def run(job: Mapping[str, Any], backend: str, load_average: float) -> None:
@@ -37,13 +42,16 @@ def run(job: Mapping[str, Any], backend: str, load_average: float) -> None:
         versions={"ray": ray.__version__, "cluster-python": platform.python_version()},
         load_average=load_average,
     )
-    import_module(f"perf_assets.engines.ray.{SUITES[job['suite']]}").run(job)
+    suite_module(job).run(job)
     events.emit("finished")
 
 
 if __name__ == "__main__":
     with events.reporting_failure():
+        submitted = json.loads(sys.argv[1])
+        # Before connecting: then every node unpacks our code, and one that shares this disk deletes it first.
+        suite_module(submitted)
         ray.init(log_to_driver=False)
         # Stopping the job must unwind the suite, which then deletes its apps.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        run(json.loads(sys.argv[1]), "ray-jobs", os.getloadavg()[0])
+        run(submitted, "ray-jobs", os.getloadavg()[0])

@@ -16,7 +16,7 @@ LOOPBACK = "127.0.0.1"
 OBJECT_STORE_BYTES = 512 * 2**20
 
 
-def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> None:
+def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> Cluster:
     """A head node with this machine's CPUs, and `nodes` more that each hold one bundle of `groups` groups."""
     local = {"node_ip_address": LOOPBACK, "dashboard_agent_listen_port": 0}
     defaults = {"num_cpus": os.cpu_count(), "include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES}
@@ -25,6 +25,7 @@ def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> None:
         cluster.add_node(wait=False, num_cpus=0, resources={RESOURCE: groups}, **local)
     cluster.wait_for_nodes(timeout=120)
     ray.init(cluster.address, log_to_driver=False)
+    return cluster
 
 
 def start_serve() -> dict[str, Any]:

@@ -19,8 +19,6 @@ from perf_assets.engines.ray import events
 from perf_assets.engines.ray.bundle import copy_code
 from perf_assets.engines.ray.namespace import private_network
 
-# Settings that would tie the new cluster to another one.
-FOREIGN = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_", "RAY_JOB_", "RAY_REDIS_", "RAY_SERVE_DEFAULT_HTTP_")
 OPEN_PORTS = (
     "This system permits no network namespace, so Serve's gRPC ports listen on all interfaces while the suite runs. "
     "Use a firewall or a container if others can reach this machine."
@@ -30,11 +28,13 @@ OPEN_PORTS = (
 def private_environment(home: Path) -> dict[str, str]:
     # Without this file Ray asks three cloud providers' metadata services where it is, even with usage reports off.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    return {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)} | {
+    return os.environ | {
         "HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_TMPDIR": str(home),
         "RAY_USAGE_STATS_ENABLED": "0",
+        # With reports off, Ray still reports that they are off.
+        "RAY_USAGE_STATS_REPORT_URL": "",
         # Despite its name, this is what keeps Ray from swapping 127.0.0.1 for the machine's outside address.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import queue
 import shutil
 import subprocess
@@ -14,7 +15,7 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 from urllib.parse import urlsplit
 
 from perf_assets.benchmarks.model import Measurement
@@ -27,26 +28,33 @@ from perf_assets.text import counted
 
 log = logging.getLogger(__name__)
 
+# Variables with which Ray would turn to another cluster than the one it is given.
+FOREIGN = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_", "RAY_JOB_", "RAY_REDIS_", "RAY_SERVE_DEFAULT_HTTP_")
 
-@dataclass(frozen=True)
+
+@dataclass
 class Embedded:
     """A cluster of our own on this machine, of the Ray that `python` has."""
+
+    child: ClassVar = "keeper"
+    variables: ClassVar[dict[str, str]] = {}
 
     python: str = sys.executable
     timeout_s: float = 180
 
     def __post_init__(self) -> None:
-        if not shutil.which(self.python):
+        if not (found := shutil.which(self.python)):
             raise BadInputError(f"{self.python} is not a program. Name a Python 3.11+ that has ray[serve].")
-
-    @property
-    def child(self) -> tuple[str, dict[str, Any]]:
-        return "keeper", {"python": str(Path(shutil.which(self.python) or "").absolute()), "timeout_s": self.timeout_s}
+        self.python = str(Path(found).absolute())
 
 
-@dataclass(frozen=True)
+@dataclass
 class Existing:
     """Somebody's cluster, reached through the Jobs API of its dashboard."""
+
+    child: ClassVar = "submit"
+    # Ray's client then sends our token or none, and never the one of a cluster on this machine.
+    variables: ClassVar = {"RAY_AUTH_MODE": "disabled"}
 
     address: str
     token: str | None = field(default=None, repr=False)
@@ -65,10 +73,6 @@ class Existing:
         if self.token and not (self.token.isascii() and self.token.isprintable()):
             raise BadInputError("The Ray token holds a line break or a character beyond ASCII. Copy it again.")
 
-    @property
-    def child(self) -> tuple[str, dict[str, Any]]:
-        return "submit", asdict(self)
-
 
 def run_suite(cluster: Embedded | Existing, plan: Plan, recorder: Recorder) -> list[str]:
     """Returns what the suite found to have leaked, if it looks for leaks."""
@@ -76,9 +80,8 @@ def run_suite(cluster: Embedded | Existing, plan: Plan, recorder: Recorder) -> l
     run, leaks = recorder.run, []
     run.client_cpu_s = 0.0
     recorder.save()
-    module, settings = cluster.child
     job = {"suite": plan.suite, "plan": asdict(plan), "name": f"perf-assets-{uuid.uuid4().hex[:12]}"}
-    with closing(_events(module, {**settings, "job": job}, cluster.timeout_s)) as reported:
+    with closing(_events(cluster, job)) as reported:
         for event in reported:
             match event:
                 case {"event": "cluster"}:
@@ -112,16 +115,17 @@ def _record(recorder: Recorder, measurements: list[Measurement]) -> None:
     recorder.add(*measurements)
 
 
-def _events(module: str, request: Mapping[str, Any], timeout_s: float) -> Generator[dict[str, Any], None, None]:
+def _events(cluster: Embedded | Existing, job: Mapping[str, Any]) -> Generator[dict[str, Any], None, None]:
     """The events of a child process. Closing its input, as our death also does, tells it to clean up and end."""
     child = subprocess.Popen(
-        [sys.executable, "-m", f"perf_assets.engines.ray.{module}"],
+        [sys.executable, "-m", f"perf_assets.engines.ray.{cluster.child}"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
         cwd=PACKAGE.parent,
+        env={name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)} | cluster.variables,
         start_new_session=True,
     )
     assert child.stdin
@@ -129,8 +133,8 @@ def _events(module: str, request: Mapping[str, Any], timeout_s: float) -> Genera
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_pump, args=(child.stdout, lines), daemon=True).start()
     try:
-        print(json.dumps(request), file=child.stdin, flush=True)
-        yield from _on_time(lines, timeout_s)
+        print(json.dumps({**asdict(cluster), "job": job}), file=child.stdin, flush=True)
+        yield from _on_time(lines, cluster.timeout_s)
     finally:
         with suppress(BrokenPipeError):
             child.stdin.close()
@@ -161,8 +165,8 @@ def _on_time(lines: queue.SimpleQueue[str], within_s: float) -> Iterator[dict[st
                 other_output.append(line.strip()[-300:])
             case {"event": "finished"}:
                 return
-            case {"event": "step"} as step:
-                doing, within_s, since = step["doing"], step["within_s"], time.monotonic()
-                log.log(logging.INFO if step["shown"] else logging.DEBUG, doing)
+            case {"event": "step", "doing": doing, "within_s": within_s, "shown": shown}:
+                since = time.monotonic()
+                log.log(logging.INFO if shown else logging.DEBUG, doing)
             case dict() as event:
                 yield event

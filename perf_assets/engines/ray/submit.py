@@ -103,9 +103,6 @@ class Submitter:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Ray's client would let these override the address that it is given.
-    for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
-        os.environ.pop(name, None)
     request = json.loads(sys.stdin.readline())
     job = request.pop("job")
     submitter = Submitter(**request)
@@ -114,7 +111,8 @@ def main() -> None:
         submitter.run(job)
     except AuthenticationError:
         raise BadInputError(
-            f"{submitter.address} wants its token, and got none or another. Put it in RAY_AUTH_TOKEN."
+            f"{submitter.address} wants its token, and got none or another. Put it in RAY_AUTH_TOKEN; "
+            "on the head node it is usually in ~/.ray/auth_token."
         ) from None
     except (ConnectionError, requests.ConnectionError):
         raise RunFailedError(

@@ -75,6 +75,10 @@ class Blocker(Quiet):
     async def __call__(self) -> None:
         await asyncio.Event().wait()
 
+    def record_autoscaling_stats(self) -> dict[str, float]:
+        """By default only handles report to the controller, which leaves no replica's delay to measure."""
+        return {"probe": 1.0}
+
 
 def bind(workload: type, *arguments: object, cpus: float = REPLICA_CPUS, **options: Any) -> Application:
     deployment = serve.deployment(
