@@ -1,6 +1,7 @@
 """Timed calls to a server, and their failures."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 MOST_UNANSWERED_IN_A_ROW = 3
+RETRY_PAUSES_S = (0.2, 1, 3)
 
 
 class Timed(NamedTuple, Generic[Value]):
@@ -48,6 +50,18 @@ class Patience:
             self._in_a_row += error.status is None
             if isinstance(error, NoAccessError) or self._in_a_row >= self._most:
                 raise error
+
+
+def persistently(ask: Callable[[], Value]) -> Value:
+    """A call that is not being timed, tried again through a server's brief trouble or restart."""
+    for seconds in RETRY_PAUSES_S:
+        try:
+            return ask()
+        except CallFailedError as error:
+            if error.status and error.status < 500 and error.status != 429:
+                raise
+        time.sleep(seconds)
+    return ask()
 
 
 @contextmanager

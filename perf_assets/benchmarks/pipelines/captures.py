@@ -156,7 +156,8 @@ def _family(runs: list[_Found], tasks: list[_Found]) -> tuple[dict[str, list[_Fo
         while name := name.rpartition("-")[0]:
             yield from (run for run in named[name] if _began_during(task, run))
 
-    children, strays = defaultdict(list), []
+    children: dict[str, list[_Found]] = defaultdict(list)
+    strays: list[_Found] = []
     for task in tasks:
         namespace = task.item.metadata.namespace
         near = (run for run in candidates(task.item) if not namespace or run.metadata.namespace in (namespace, None))

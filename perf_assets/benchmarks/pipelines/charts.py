@@ -55,8 +55,9 @@ def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
     span = alt.Scale(domain=[0, float(bars["end"].max() if latest else 1)])
     count = bars["line"].nunique()
     facts = [f"{run['status']} on {run['backend']}"]
-    facts += [f"{run[c]:.4g} s {what}" for c, what in _HEADLINE.items() if pd.notna(run[c])]
-    return (
+    times = {"long": run["duration_s"], "outside tasks": run["outside_tasks_s"]}
+    facts += [f"{round(seconds, 3):g} s {what}" for what, seconds in times.items() if pd.notna(seconds)]
+    chart: alt.Chart = (
         alt.Chart(bars, title=alt.Title(str(run["name"]), subtitle=", ".join(facts)))
         .mark_bar(stroke="white", strokeWidth=0.5 if count <= MOST_BARS else 0)
         .encode(
@@ -67,9 +68,7 @@ def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
         )
         .properties(width=WIDTH, height=18 * min(count, MOST_BARS))
     )
-
-
-_HEADLINE = {"duration_s": "long", "outside_tasks_s": "outside tasks"}
+    return chart
 
 
 def breakdown(runs: pd.DataFrame) -> alt.Chart:
@@ -93,7 +92,7 @@ def breakdown(runs: pd.DataFrame) -> alt.Chart:
     parts = longest.reset_index().melt("pipeline", var_name="phase", value_name="seconds").query("seconds > 0")
     parts["order"] = parts["phase"].map(list(PHASES).index)
     subtitle = "Mean per run" + (f"; the {MOST_BARS} longest of {len(means)}" if len(means) > MOST_BARS else "")
-    return (
+    chart: alt.Chart = (
         alt.Chart(parts, title=alt.Title("Where a pipeline's time goes", subtitle=subtitle))
         .mark_bar()
         .encode(
@@ -104,3 +103,4 @@ def breakdown(runs: pd.DataFrame) -> alt.Chart:
         )
         .properties(width=WIDTH, height=26 * max(len(longest), 1))
     )
+    return chart

@@ -1,5 +1,6 @@
 """Reads the YAML that people give us: lists of pipelines, and compiled pipelines."""
 
+import hashlib
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,6 +26,10 @@ def read_file(path: Path) -> bytes:
             return read_limited(file, path)
     except OSError as error:
         raise BadInputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def parse_documents(content: bytes, source: object) -> list[dict[Any, Any]]:

@@ -1,7 +1,7 @@
 """A pipeline run as every backend reports it, and the arithmetic of where its time went."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -90,10 +90,24 @@ def seconds_between(start: datetime | None, end: datetime | None) -> float | Non
     return max((end - start).total_seconds(), 0.0) if start and end else None
 
 
+def with_skipped(run: PipelineRun, declared: Iterable[str]) -> PipelineRun:
+    """For an engine that says nothing of the tasks that it passed over."""
+    if run.status == "running" or run.tasks is None:
+        return run
+    seen = {task.task for task in run.tasks}
+    return replace(
+        run, tasks=(*run.tasks, *(Task(name, "skipped") for name in dict.fromkeys(declared) if name not in seen))
+    )
+
+
 def run_row(run: PipelineRun) -> dict[str, Any]:
     """A row of `pipeline_runs` without its `run_id`. What the engine did not report is left out."""
-    row = vars(run) | {"queue_s": seconds_between(run.created_at, run.started_at), "duration_s": run.duration_s}
-    if (tasks := row.pop("tasks")) is not None:
+    row: dict[str, Any] = vars(run) | {
+        "queue_s": seconds_between(run.created_at, run.started_at),
+        "duration_s": run.duration_s,
+    }
+    del row["tasks"]
+    if (tasks := run.tasks) is not None:
         counted = [task for task in tasks if task.attempt == 1 and task.status != "skipped"]
         row["task_count"] = len(counted)
         row["custom_task_count"] = sum(task.kind == "custom" for task in counted)

@@ -1,6 +1,5 @@
 """Which pipelines to run, and how many copies of each."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,11 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from perf_assets.benchmarks.pipelines.documents import parse_documents, read_file
+from perf_assets.benchmarks.pipelines.documents import content_hash, parse_documents, read_file
 from perf_assets.benchmarks.pipelines.workloads import CHOICES, DEFAULT_IMAGE, Workload
 from perf_assets.errors import BadInputError
 
 MOST_COPIES = 100_000
+NOT_YAML = (".py", ".zip", ".gz", ".tgz")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,15 @@ class Plan:
     pipelines: list[Pipeline]
     inputs: dict[str, str]
     """The content hash of each file, by path."""
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What shapes the numbers. Paths do not, and a file's content is what a revision changes."""
+        return {
+            each.name: {"copies": each.copies}
+            | ({"image": each.source.image} if isinstance(each.source, Workload) else {"parameters": each.parameters})
+            for each in self.pipelines
+        }
 
 
 class _Entry(BaseModel):
@@ -64,9 +73,8 @@ def make_plan(
             raise BadInputError(f"{text} is neither a file nor a built-in workload ({CHOICES}).")
         files.append(path)
         alone = Pipeline(path.stem, path, copies or 1, parameters or {})
-        documents = [] if alone.is_script else parse_documents(read_file(path), path)
-        lists = [_lower_keys(each).get("pipeline_scripts") for each in documents]
-        if any("pipeline_scripts" in _lower_keys(each) for each in documents):
+        documents = [] if path.suffix.lower() in NOT_YAML else parse_documents(read_file(path), path)
+        if lists := [each["pipeline_scripts"] for each in map(_lower_keys, documents) if "pipeline_scripts" in each]:
             pipelines += (each for entries in lists for each in _listed(entries, path, root, alone))
         else:
             pipelines.append(alone)
@@ -80,7 +88,7 @@ def make_plan(
         raise BadInputError(
             f"{uses} pipelines are named {name!r}. Give each its own `name`, or list one with `copies`."
         )
-    return Plan(pipelines, {str(path): hashlib.sha256(read_file(path)).hexdigest()[:16] for path in files})
+    return Plan(pipelines, {str(path): content_hash(read_file(path)) for path in files})
 
 
 def _listed(entries: Any, listing: Path, root: Path | None, defaults: Pipeline) -> Iterator[Pipeline]:

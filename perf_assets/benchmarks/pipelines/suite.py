@@ -28,13 +28,12 @@ def run_pipelines(
     backend: Backend,
     pipelines: Sequence[Pipeline],
     data: Path,
-    *,
     workers: int = 1,
     timeout_s: float = 3600,
     keep: bool = False,
 ) -> None:
     """Keeps `workers` runs going at a time. The benchmark run fails unless every pipeline run succeeds."""
-    run = recorder.run
+    run, cpu_before = recorder.run, time.process_time()
     run.environment = {"backend": backend.name, **backend.environment}
     log.info("Compiling %s for %s.", counted(len(pipelines), "pipeline"), backend.name)
     packages = backend.compile(pipelines)
@@ -53,6 +52,7 @@ def run_pipelines(
         finally:
             crew.endings.stop()
             backend.stop()
+            run.client_cpu_s = time.process_time() - cpu_before
             run.versions |= backend.versions
             run.revision = run.revision or next(iter(backend.versions.values()), "")
             run.measurements = measurements(crew.runs.values())
@@ -97,7 +97,7 @@ class _Crew:
     def run(self, pipeline: Pipeline, package: Timed[Any], number: int) -> None:
         if self.endings.stopped.is_set():
             return
-        name = f"{pipeline.name}#{number}"
+        name = f"{pipeline.name}-{number}"
         row = PipelineRun(
             f"{self.run_id}/{name}", "running", self.backend.name, pipeline.name, name, compile_s=package.seconds
         )

@@ -20,6 +20,10 @@ RUN_LABEL, TASK_LABEL = "tekton.dev/pipelineRun", "tekton.dev/pipelineTask"
 Time = Annotated[datetime, msgspec.Meta(tz=True)] | None
 
 
+def failure(reason: str | None) -> Status:
+    return "cancelled" if reason in CANCELLED else "timed_out" if reason in TIMED_OUT else "failed"
+
+
 class _Fields(msgspec.Struct, rename="camel"):
     pass
 
@@ -67,7 +71,7 @@ class State(_Fields):
         status, reason = str(self.condition.status), self.condition.reason
         if status != "False":
             return "succeeded" if status == "True" else "running"
-        return "cancelled" if reason in CANCELLED else "timed_out" if reason in TIMED_OUT else "failed"
+        return failure(reason)
 
     @property
     def finished_at(self) -> datetime | None:

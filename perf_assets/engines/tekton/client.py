@@ -113,7 +113,7 @@ def connect(
     api_version: str | None = None,
     timeout_s: float = 30,
 ) -> TektonClient:
-    """Finds the cluster as kubectl does: in the given kubeconfig, KUBECONFIG or ~/.kube/config, else around this pod."""
+    """As kubectl does: by the given kubeconfig, KUBECONFIG or ~/.kube/config, else by this pod's account."""
     from kubernetes import client, config
 
     settings = client.Configuration()

@@ -1,0 +1,1 @@
+"""Kubeflow Pipelines: its compilers, its REST API in three dialects, and its local runner."""
