@@ -48,6 +48,7 @@ MACHINES = Kind(
     ("time", "machine_id", "type"),
 )
 KINDS = {kind.name: kind for kind in (EVENTS, USAGE, MACHINES)}
+KINDS_BY_TABLE = KINDS | {"task_events": EVENTS, "task_usage": USAGE}
 
 # A self-made export may leave these columns out.
 OPTIONAL_FIELDS = {

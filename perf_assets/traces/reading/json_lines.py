@@ -1,11 +1,14 @@
 """Parses JSON lines with DuckDB, fed by isal, which inflates three times as fast as DuckDB does."""
 
 import codecs
+import io
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 import duckdb
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -17,46 +20,47 @@ from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
 LINES = pa.schema([("line", pa.string())])
 
 
-class _Feed:
-    """The file's lines as Arrow batches. It remembers what DuckDB's errors leave out: the place, and the cause."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._block = memoryview(b"")
-        self._lines_before = 0
-        self.stopped_by: BaseException | None = None
-
-    def __iter__(self) -> Iterator[pa.RecordBatch]:
-        try:
-            for block in line_blocks(self._file):
-                self._block = block = block[3:] if bytes(block[:3]) == codecs.BOM_UTF8 else block
-                ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
-                offsets = pa.py_buffer(np.concatenate([[0], ends, [len(block)]], dtype=np.int32))
-                yield pa.record_batch([pa.StringArray.from_buffers(len(ends) + 1, offsets, pa.py_buffer(block))], LINES)
-                self._lines_before += len(ends) + 1
-        except (UnreadableShardError, OSError) as error:
-            self.stopped_by = error
-
-    def fault(self) -> str | None:
-        for number, line in enumerate(bytes(self._block).split(b"\n"), self._lines_before + 1):
-            try:
-                json.loads(line if line.strip() else "{}")
-            except (ValueError, RecursionError):
-                return f"line {number:,} is not a whole JSON object (truncated or corrupt?). Download it again."
-        return None
-
-
 def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
-    feed = _Feed(file)
-    with connect(threads="1") as connection:
-        connection.register("lines", pa.RecordBatchReader.from_batches(LINES, feed).__arrow_c_stream__())
+    # An error raised into DuckDB comes back as mere text, so it waits here instead.
+    stopped_by: list[Exception] = []
+
+    def feed() -> Iterator[pa.RecordBatch]:
         try:
+            yield from map(_lines, _blocks(file))
+        except (UnreadableShardError, OSError) as error:
+            stopped_by.append(error)
+
+    try:
+        with connect(threads="1") as connection:
+            connection.register("lines", pa.RecordBatchReader.from_batches(LINES, feed()).__arrow_c_stream__())
             for batch in connection.sql(_query(layout.kind)).to_arrow_reader(1 << 15):
                 yield pa.Table.from_batches([batch])
-        except (duckdb.Error, OSError, UnicodeDecodeError) as error:
-            raise UnreadableShardError(feed.fault() or str(error).splitlines()[0][:300]) from None
-    if feed.stopped_by:
-        raise feed.stopped_by
+    except (duckdb.Error, OSError, UnicodeDecodeError) as error:
+        raise UnreadableShardError(_broken_line(file) or str(error).splitlines()[0][:300]) from None
+    if stopped_by:
+        raise stopped_by[0]
+
+
+def _blocks(file: IO[bytes]) -> Iterator[memoryview]:
+    return (block[3:] if bytes(block[:3]) == codecs.BOM_UTF8 else block for block in line_blocks(file))
+
+
+def _lines(block: memoryview) -> pa.RecordBatch:
+    """The block as a column of lines, without a copy."""
+    ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
+    offsets = pa.py_buffer(np.concatenate([[0], ends, [len(block)]], dtype=np.int32))
+    return pa.record_batch([pa.StringArray.from_buffers(len(ends) + 1, offsets, pa.py_buffer(block))], LINES)
+
+
+def _broken_line(file: IO[bytes]) -> str | None:
+    """DuckDB's error does not say where."""
+    lines = chain.from_iterable(io.BytesIO(block) for block in _blocks(file))
+    for number, line in enumerate(lines, 1):
+        try:
+            msgspec.json.decode(line if line.strip() else b"{}")
+        except (ValueError, RecursionError):
+            return f"line {number:,} is not a whole JSON object (truncated or corrupt?). Download it again."
+    return None
 
 
 def _query(kind: Kind) -> str:

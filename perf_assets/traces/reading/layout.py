@@ -11,12 +11,11 @@ from typing import IO, Literal
 import pyarrow.parquet as pq
 
 from perf_assets.delimited import find_header
-from perf_assets.traces.kinds import EVENTS, KINDS, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
+from perf_assets.traces.kinds import EVENTS, KINDS_BY_TABLE, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
 from perf_assets.traces.naming import table_of
 from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
 
 SAMPLE_BYTES = 1 << 20
-KINDS_BY_TABLE = KINDS | {"task_events": EVENTS, "task_usage": USAGE}
 
 _TASK_USAGE = "start_time end_time collection_id instance_index machine_id cpu memory"
 HEADERLESS = {

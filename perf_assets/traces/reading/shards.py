@@ -12,6 +12,8 @@ import xxhash
 
 from perf_assets.store.files import staged
 from perf_assets.traces.files import CellFolder, TraceFile, stamp_of
+from perf_assets.traces.kinds import KINDS_BY_TABLE
+from perf_assets.traces.naming import table_of
 from perf_assets.traces.reading.layout import Layout, identify
 from perf_assets.traces.reading.parsers import parse
 from perf_assets.traces.reading.source import UnreadableShardError
@@ -50,6 +52,8 @@ def _attempt(
     cell: CellFolder, shard: TraceFile, step: Callable[[IO[bytes], TraceFile, Layout], TraceFile], hashed: bool = False
 ) -> TraceFile:
     source = cell.source(shard.path)
+    if named := KINDS_BY_TABLE.get(table_of(str(source)) or ""):
+        shard = replace(shard, kind=named.name)
     for _ in range(ATTEMPTS):
         try:
             file = source.open("rb")

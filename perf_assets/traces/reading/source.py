@@ -46,7 +46,7 @@ def line_blocks(file: IO[bytes], size: int = 1 << 20) -> Iterator[memoryview]:
             yield buffer[: filled + len(rest)]
     except EOFError:
         raise UnreadableShardError("the gzip stream ends early (incomplete download?). Download it again.") from None
-    except (IsalError, gzip.BadGzipFile) as error:
+    except (IsalError, gzip.BadGzipFile) as error:  # type: ignore[misc]
         raise UnreadableShardError(f"the gzip stream is corrupt ({error}). Download it again.") from None
 
 

@@ -1,0 +1,75 @@
+"""`trace`, `lineage` and `export figure8`, as typed."""
+
+import json
+from xml.etree import ElementTree
+
+import dagster as dg
+import duckdb
+import xxhash
+
+from perf_assets.defs.instance import open_instance
+from perf_assets_tests.traces.cells import TABLES, write, write_tables
+
+
+def test_from_shards_to_table_chart_lineage_and_export(cli, store, tmp_path):
+    folder = write_tables(tmp_path / "clusterdata_2019_a")
+    assert "cell a" in cli("trace", folder, "--request-edges", "0.1,0.2").stdout
+
+    with duckdb.connect(store.database) as held:
+        write(folder / "machine_events-000000000001.json.gz", TABLES["machine_events"] * 2)
+        cli("trace", folder)
+        rows = json.loads(cli("sql", "FROM figure8 JOIN lineage USING (publication_id)", "--format", "json").stdout)
+        assert held.sql("SELECT sum(events) FROM figure8").fetchall() == [(6,)]
+
+    hashes = {str(file): xxhash.xxh128(file.read_bytes()).hexdigest() for file in folder.iterdir()}
+    assert {row["input"]: row["input_version"] for row in rows} == hashes
+    assert json.loads(rows[0]["settings"])["edges"]["request"] == [0.1, 0.2]
+    shown = cli("lineage", "figure8").stdout
+    assert all(fact in shown for fact in [rows[0]["dagster_run_id"], rows[0]["code_version"], *hashes.values()])
+
+    with open_instance(store) as instance:
+        latest = instance.get_latest_materialization_event(dg.AssetKey("figure8"))
+    assert latest.run_id == rows[0]["dagster_run_id"]
+    assert latest.asset_materialization.metadata["dagster/row_count"].value == 6
+
+    cli("export", "figure8", "a", cwd=tmp_path)
+    exported = json.loads((tmp_path / "a_figure8.json").read_text())
+    assert list(exported) == ["rcpu", "rram", "rscpu", "rsram", "ucpu", "uram"]
+    assert exported["rcpu"] == {"-1": None, "4": None, "5": None, "6": [0, 1, 0], "7": None, "8": None}
+    assert exported["uram"]["6"] == [0, 0, 1, 0, 0, 0]
+    assert "The cells are: a." in cli("export", "figure8", "b", status=2).stderr
+    assert "all cells of 2019 (a)" in (store.root / "charts/figure8_all_cells/2019.html").read_text()
+
+
+def test_a_bad_shard_gives_status_2_a_failed_check_and_a_partial_figure(cli, store, tmp_path):
+    folder = write_tables(tmp_path / "a")
+    (folder / "instance_usage-000000000001.json.gz").write_bytes(b"\x1f\x8b\x08")
+    done = cli("trace", folder, status=2)
+    assert "instance_usage-000000000001.json.gz: the gzip stream ends early" in done.stderr
+    assert "PARTIAL" in (store.root / "charts/figure8/a.svg").read_text()
+    with open_instance(store) as instance:
+        check = instance.get_latest_asset_check_evaluation_record(
+            dg.AssetCheckKey(dg.AssetKey("trace_files"), "all_readable")
+        )
+    assert check.status.value == "FAILED"
+
+
+def test_a_cells_name_stays_text(cli, store, tmp_path):
+    name = """=1+1/../'"*[a]</script><b>"""
+    cli("trace", write_tables(tmp_path / "it's [a]*"), "--cell", name, "--machine-utilization")
+    assert cli("sql", "SELECT DISTINCT cell FROM instance_events", "--format", "csv").stdout.startswith("cell\n\"'=1+1")
+    assert store.query("SELECT DISTINCT cell FROM figure8_machine_utilization") == [{"cell": name}]
+    [svg], [page] = ((store.root / "charts/figure8").glob(pattern) for pattern in ("*.svg", "*.html"))
+    assert name in "".join(ElementTree.parse(svg).getroot().itertext())
+    assert "</script>" not in page.read_text()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "it's [a]*"]
+
+
+def test_wrong_usage_is_explained(cli, tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert "no trace shards" in cli("trace", tmp_path / "empty", status=2).stderr
+    assert "does not exist" in cli("trace", tmp_path / "nowhere", status=2).stderr
+    assert "rising numbers" in cli("trace", "--request-edges", "0.2,0.1", status=2).stderr
+    assert "cannot name a cell" in cli("trace", write_tables(tmp_path / "a"), "--cell", "a...", status=2).stderr
+    assert "The tables are" in cli("lineage", "figure9", status=2).stderr
+    assert "figure9 does not exist" in cli("sql", "FROM figure9", status=2).stderr

@@ -1,0 +1,199 @@
+"""Files as people have them, sound and broken."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+
+from perf_assets.traces.naming import cell_of
+from perf_assets.traces.reading import shards
+from perf_assets_tests.traces.cells import (
+    COUNTS,
+    SCHEDULE,
+    TABLES,
+    csv_text,
+    event,
+    json_text,
+    trace,
+    write,
+    write_tables,
+)
+
+EVENTS, USAGE = TABLES["instance_events"], TABLES["instance_usage"]
+
+
+@pytest.mark.parametrize("suffix", ["json.gz", "json", "parquet.gz", "parquet", "csv", "csv.gz"])
+def test_every_format_gives_the_same_figure(store, tmp_path, suffix):
+    files, figure = trace(store, write_tables(tmp_path / "cell", suffix))
+    assert figure.counts == COUNTS
+    assert not figure.coverage.partial
+    assert [(file.kind, file.row_count) for file in files.values()] == [
+        (name, len(rows)) for name, rows in TABLES.items()
+    ]
+
+
+SAVED_AS = {
+    "csv with semicolons and decimal commas": lambda rows: csv_text(rows, ";").replace("0.", "0,"),
+    "csv with tabs": lambda rows: csv_text(rows, "\t"),
+    "csv from Windows": lambda rows: "\ufeff" + csv_text(rows).replace("\n", "\r\n"),
+    "csv with a title and empty rows": lambda rows: "Cell x, May\n\n" + csv_text(rows) + "\n,,,\n" + "," * 8 + "\n",
+    "csv in capitals": lambda rows: csv_text(rows).upper(),
+    "csv with spaces": lambda rows: csv_text(rows, ";").replace(";", "; "),
+    "csv from pandas": lambda rows: csv_text(rows).replace(",1,", ",1.0,"),
+    "csv without a last line break": lambda rows: csv_text(rows).rstrip(),
+    "json from Windows": lambda rows: "\ufeff" + json_text(rows).replace("\n", "\r\n\r\n"),
+    "json with bare numbers and nulls": lambda rows: "\n".join(map(json.dumps, rows)),
+    "json with sorted keys": lambda rows: json_text(dict(sorted(row.items())) for row in rows),
+    "json with the peak first": lambda rows: json_text({"maximum_usage": {"cpus": 0.9}} | row for row in rows),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_as_people_save_it_gives_the_clean_result(store, tmp_path, form):
+    for name, rows in TABLES.items():
+        write(tmp_path / "cell" / f"{name}.{form.split()[0]}", SAVED_AS[form](rows))
+    assert trace(store, tmp_path / "cell")[1].counts == COUNTS
+
+
+def test_the_original_scripts_tree_is_read(store, tmp_path):
+    write(tmp_path / "t/instance_events/a/a_instance_events000000000000.json.gz", EVENTS)
+    row = "0,300000000,168846390496,0,1,0,-1,0,0.25,0.5" + ",0.9" * 28
+    write(tmp_path / "t/instance_usage/a/a_instance_usage000000000000.csv.gz", row + "\n")
+    write(tmp_path / "t/machine_events/a_machine_events.csv", TABLES["machine_events"])
+    assert trace(store, tmp_path / "t")[1].counts == COUNTS
+
+
+@pytest.mark.parametrize("usage_columns", [19, 20])
+def test_the_2011_trace_is_read_with_its_own_codes(store, tmp_path, usage_columns):
+    events = "1,,7,0,,0,u,2,9,,,,0\n2,,7,0,1,1,u,2,9,0.125,0.03125,9.6e-05,0\n9,,7,0,1,4,u,2,9,,,,0\n"
+    write(tmp_path / "t/task_events/part-00000-of-00001.csv.gz", events)
+    write(tmp_path / "t/task_usage/part-00000-of-00001.csv.gz", "0,300,7,0,1,0.25,0.5" + ",0" * (usage_columns - 7))
+    write(tmp_path / "t/machine_events/part-00000-of-00001.csv.gz", "0,1,0,p,0.5,0.5\n1,1,1,p,0.1,0.1\n")
+    for other in ("job_events/part-00000-of-00500.csv.gz", "schema.csv", "README", "collection_events-0.json.gz"):
+        write(tmp_path / "t" / other, "passed over")
+    _, figure = trace(store, tmp_path / "t")
+    assert (figure.counts, figure.coverage.year, figure.coverage.partial) == (COUNTS, 2011, False)
+
+
+def test_unplaced_events_are_kept_with_their_fields(store, tmp_path):
+    events = [event(5, 0, machine=None, priority=200, scheduling_class=3, alloc_instance_index=-1)]
+    trace(store, write_tables(tmp_path / "cell", instance_events=events))
+    [parsed] = (store.root / "parsed" / "x").glob("instance_events-*")
+    assert list(pq.read_table(parsed).to_pylist()[0].values()) == [
+        5,
+        0,
+        168846390496,
+        0,
+        None,
+        0,
+        -1,
+        0,
+        200,
+        3,
+        0.01,
+        0.01,
+    ]
+
+
+def test_googles_own_rows_are_read(store, shared):
+    files, _ = trace(store, shared / "data/traces/google-2019-rows")
+    assert [(file.status, file.row_count) for file in files.values()] == [("read", 1), ("read", 1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "cell"),
+    [
+        ("/t/clusterdata_2019_b/instance_usage-000000000001.json.gz", "b"),
+        ("/t/instance_events/a/c_instance_events000000000000.json.gz", "c"),
+        ("/t/my_cell/my_own_machine_events.csv", "my_own"),
+        ("/t/google-2011/task_events/part-00000-of-00500.csv.gz", "google-2011"),
+        ("/t/d/Copy of instance_events-000000000000.json.gz", "d"),
+    ],
+)
+def test_the_cell_is_the_prefix_else_the_folder(path, cell):
+    assert cell_of(path) == cell
+
+
+MANY = json_text(event(time, SCHEDULE, task=time) for time in range(9000))
+PACKED = gzip.compress(MANY.encode())
+BROKEN = {
+    "the gzip stream ends early": ("instance_events-1.json.gz", PACKED[:-200]),
+    "the gzip stream is corrupt": ("instance_events-1.json.gz", PACKED[:-6] + b"\0" * 6),
+    "line 9,000 is not a whole JSON object": ("instance_events-1.json", MANY[:-20].encode()),
+    "line 1 is not a whole JSON object": ("instance_usage-1.json", json_text(USAGE)[:-9].encode() + b"\n"),
+    "it is empty": ("instance_events-1.json.gz", b""),
+    "has no end": ("instance_events-1.parquet.gz", b"PAR1" + b"\0" * 100),
+    "it is corrupt": ("instance_events-1.parquet", b"PAR1" + b"\xff" * 100 + b"PAR1"),
+    "neither Parquet nor UTF-8": ("instance_events-1.json", MANY.encode("utf-16")),
+    "a spreadsheet has rounded it": ("instance_events-1.json", MANY.replace("168846390496", "1.68846E+11").encode()),
+    "type holds 'SCHEDULE'": ("instance_events-1.json", json_text([event(1, "SCHEDULE")]).encode()),
+    "much": ("instance_events-1.json", json_text([event(1, SCHEDULE, cpu="much")]).encode()),
+    "should be a fraction": ("instance_events-1.json", json_text([event(1, SCHEDULE, memory=8e9)]).encode()),
+    "does not hold instance_events": ("instance_events-1.json", json_text(USAGE).encode()),
+    "lacks the column machine_id": ("instance_events-1.csv", csv_text(EVENTS).replace("machine_id", "host").encode()),
+    "Kaggle sample": ("borg_traces_data.csv", b",time,instance_events_type,collection_id\n0,0,2,5\n"),
+    "not a shard of Google's traces": ("notes.txt", b"Remember the milk.\n"),
+    "no rows of 13 columns": ("task_events/part-00000-of-00500.csv", b"1,2,3\n"),
+    "a line is longer": ("instance_events-1.json.gz", gzip.compress(b'{"time":"' + b"1" * (9 << 20))),
+}
+
+
+@pytest.mark.parametrize("cause", BROKEN)
+def test_a_bad_file_is_named_with_its_cause_and_the_rest_are_read(store, tmp_path, cause):
+    name, content = BROKEN[cause]
+    bad = write_tables(tmp_path / "cell") / name
+    bad.parent.mkdir(exist_ok=True)
+    bad.write_bytes(content)
+    files, figure = trace(store, tmp_path / "cell")
+    assert files[bad.name].status == "failed"
+    assert cause in files[bad.name].error
+    assert figure.counts == COUNTS
+    assert figure.coverage.partial
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"), [("168846390496", "1.68846E+11", "spreadsheet"), (",0.125,", ",", "columns")]
+)
+def test_a_mangled_csv_is_refused(store, tmp_path, old, new, cause):
+    files, _ = trace(store, write(tmp_path / "instance_events.csv", csv_text(EVENTS).replace(old, new)))
+    assert cause in files["instance_events.csv"].error
+
+
+def test_the_real_kaggle_sample_is_refused(store, shared):
+    assert "Kaggle sample" in trace(store, shared / "data/traces/kaggle")[0]["borg_traces_data.csv"].error
+
+
+def test_files_past_the_limits_are_refused_within_little_memory(store, tmp_path):
+    folder = write_tables(tmp_path / "cell")
+    (folder / "instance_usage-1.json.gz").write_bytes(gzip.compress((b" " * 999 + b"\n") * 10_000) * 2000)
+    (folder / "instance_usage-2.json.gz").write_bytes(gzip.compress(b"{" * (10 << 20)) * 2000)
+    (folder / "instance_usage-3.json").write_bytes(b'{"a":' + b"[" * 1_000_000 + b"\n")
+    script = (
+        "import resource, sys; resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30));"
+        "from perf_assets.catalog import open_store; from perf_assets_tests.traces.cells import trace;"
+        "trace(open_store(), sys.argv[1])"
+    )
+    subprocess.run([sys.executable, "-c", script, folder], check=True, timeout=120)
+    errors = [
+        row["error"] for row in store.query("SELECT error FROM trace_files WHERE status = 'failed' ORDER BY path")
+    ]
+    for error, cause in zip(errors, ["unpacks to over 200 times", "a line is longer", "line 1 is not"], strict=True):
+        assert cause in error
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_file_replaced_while_it_is_read_is_read_again(store, tmp_path, monkeypatch, in_place):
+    folder = write_tables(tmp_path / "cell", instance_events=[event(1, SCHEDULE, cpu=0.001)])
+    shard, parse, replacements = folder / "instance_events-000000000000.json.gz", shards.parse, [EVENTS]
+
+    def parse_then_replace(file, layout):
+        yield from parse(file, layout)
+        if layout.kind.name == "instance_events" and replacements:
+            os.rename(write(shard if in_place else tmp_path / "new.json.gz", replacements.pop()), shard)  # noqa: PTH104
+
+    monkeypatch.setattr(shards, "parse", parse_then_replace)
+    assert trace(store, folder)[1].counts == COUNTS

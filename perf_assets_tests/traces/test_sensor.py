@@ -1,0 +1,80 @@
+"""The sensor on `data/traces/`, tick by tick."""
+
+import dagster as dg
+import pytest
+
+from perf_assets import inbox
+from perf_assets.definitions import defs
+from perf_assets.defs.instance import open_instance
+from perf_assets.defs.store import StoreResource
+from perf_assets.defs.traces.sensor import trace_shards
+from perf_assets_tests.traces.cells import SCHEDULE, event, write, write_tables
+
+
+@pytest.fixture
+def instance(store, monkeypatch):
+    monkeypatch.setattr(inbox, "SETTLE_S", 0)
+    with open_instance(store) as opened:
+        yield opened
+
+
+def tick(instance):
+    with dg.build_sensor_context(instance=instance, resources={"store": StoreResource()}) as context:
+        return trace_shards(context)
+
+
+def follow(instance):
+    """Runs what the sensor asks for, and sees that it then rests. Returns the cells."""
+    requests = tick(instance).run_requests
+    for request in requests:
+        instance.add_dynamic_partitions("cell", [request.partition_key])
+        job = defs.resolve_job_def("trace")
+        job.execute_in_process(request.run_config, instance, request.partition_key, tags=request.tags)
+    assert not tick(instance).run_requests
+    return [request.partition_key for request in requests]
+
+
+def observations(store):
+    return {row["cell"]: row["observations"] for row in store.query("FROM figure8_coverage")}
+
+
+def test_figures_follow_new_broken_mended_and_removed_shards(store, instance):
+    assert follow(instance) == []
+    first = write_tables(store.root / "traces" / "a")
+    write_tables(store.root / "traces" / "clusterdata_2019_b")
+    assert follow(instance) == ["a", "b"]
+
+    shard = write(first / "instance_events-000000000001.json", '{"time":')
+    assert (follow(instance), observations(store)) == (["a"], {"a": 1, "b": 1})
+    write(shard, [event(1, SCHEDULE, task=1)])
+    assert (follow(instance), observations(store)) == (["a"], {"a": 2, "b": 1})
+    for file in first.iterdir():
+        file.unlink()
+    assert (follow(instance), observations(store)) == (["a"], {"a": 0, "b": 1})
+    assert store.query("SELECT DISTINCT cell FROM figure8") == [{"cell": "b"}]
+
+
+def test_hundreds_of_shards_make_one_run(store, instance):
+    for number in range(200):
+        write(store.root / f"traces/a/instance_events-{number:012d}.json.gz", [event(1, SCHEDULE, task=number)])
+    assert (follow(instance), observations(store)) == (["a"], {"a": 200})
+
+
+def test_it_waits_for_a_copy_and_overlooks_unfinished_downloads(store, instance, monkeypatch):
+    write(store.root / "traces/b/instance_events-000000000000.json.gz.part", "half")
+    write_tables(store.root / "traces" / "a")
+    monkeypatch.setattr(inbox, "SETTLE_S", 600)
+    assert tick(instance).skip_reason.skip_message == "a: files are still being copied."
+
+
+def test_a_failed_run_is_tried_three_times_and_a_running_one_is_left_alone(store, instance):
+    write_tables(store.root / "traces" / "a")
+    run_keys = set()
+    for _ in range(3):
+        [request] = tick(instance).run_requests
+        run_keys.add(request.run_key)
+        run = instance.add_run(dg.DagsterRun("trace", tags={**request.tags, "dagster/partition": "a"}))
+        assert "under way" in tick(instance).skip_reason.skip_message
+        instance.report_run_failed(run)
+    assert len(run_keys) == 3
+    assert "3 runs failed" in tick(instance).skip_reason.skip_message
