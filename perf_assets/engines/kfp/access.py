@@ -37,7 +37,7 @@ def checked_endpoint(endpoint: str) -> str:
 
 @dataclass(frozen=True)
 class Access:
-    endpoint: str
+    endpoint: str = field(repr=False)
     token: str | None = field(default=None, repr=False)
     token_file: str | None = None
     cookies: str | None = field(default=None, repr=False)

@@ -19,7 +19,7 @@ from typing import Any
 MODULE_NAME = "perf_assets_pipeline"
 
 
-def nothing() -> None:
+def step() -> None:
     pass
 
 
@@ -51,14 +51,13 @@ def compile_for_kfp(job: dict[str, Any]) -> None:
     if workload := job.get("workload"):
         if job["in_containers"]:
             container = {"image": workload["image"], "command": workload["command"]}
-            step = components.load_component_from_text(
+            component = components.load_component_from_text(
                 json.dumps({"name": "step", "implementation": {"container": container}})
             )
         else:
-            nothing.__annotations__ = {}
-            nothing._component_human_name = "step"  # type: ignore[attr-defined]
-            step = dsl.component(nothing, base_image="python:3.11", install_kfp_package=False)
-        pipeline = dsl.pipeline(graph(workload, step), name=workload["name"])
+            step.__annotations__ = {}  # KFP cannot read annotations that are kept as text.
+            component = dsl.component(step, base_image="python:3.11", install_kfp_package=False)
+        pipeline = dsl.pipeline(graph(workload, component), name=workload["name"])
     else:
         values = load(job["script"]).values()
         found = {id(each): each for each in values if isinstance(each, dsl.graph_component.GraphComponent)}.values()

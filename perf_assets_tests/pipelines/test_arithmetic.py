@@ -1,0 +1,129 @@
+import csv
+import io
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from perf_assets.benchmarks.pipelines.charts import breakdown, timeline
+from perf_assets.benchmarks.pipelines.export import pipelines_csv
+from perf_assets.benchmarks.pipelines.metrics import measurements
+from perf_assets.benchmarks.pipelines.model import PipelineRun, Task, pipeline_rows, run_row
+from perf_assets.benchmarks.pipelines.pictures import frames, save_charts
+from perf_assets.errors import BadInputError
+from perf_assets.store import Provenance
+
+
+def at(seconds):
+    return datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+
+def task(start, end, name="t", status="succeeded", **fields):
+    return Task(name, status, at(start), end and at(end), **fields)
+
+
+def run(span, *tasks, status="succeeded", name="p-1", **fields):
+    times = {"created_at": at(-4), "started_at": at(0), "finished_at": span and at(span)}
+    return PipelineRun(name, status, "tekton", "p", name, **times, tasks=tasks, **fields)
+
+
+def pick(row, *columns):
+    return [row.get(column) for column in columns]
+
+
+def test_parallel_tasks_do_not_make_overhead_negative():
+    row = run_row(run(20, task(2, 12), task(3, 8), task(4, 13), task(16, 19)))
+    assert pick(row, "queue_s", "duration_s", "task_time_s", "outside_tasks_s") == [4, 20, 27, 6]
+    assert pick(row, "before_tasks_s", "between_tasks_s", "after_tasks_s") == [2, 3, 1]
+
+
+def test_retries_add_time_but_neither_they_nor_skipped_tasks_are_counted():
+    attempts = task(0, 3, status="failed"), task(5, 9, attempt=2)
+    row = run_row(run(10, *attempts, task(0, 1, kind="custom"), Task("s", "skipped")))
+    assert pick(row, "task_count", "custom_task_count", "retry_count", "skipped_task_count") == [2, 1, 1, 1]
+    assert pick(row, "task_time_s", "outside_tasks_s") == [8, 3]
+
+
+def test_tasks_beyond_the_span_are_cut_to_it():
+    assert run_row(run(10, task(-2, 3), task(8, 15)))["outside_tasks_s"] == 5
+    assert run_row(run(10, task(4, None, status="running"), status="cancelled"))["outside_tasks_s"] == 4
+
+
+def test_what_is_not_known_is_empty_and_never_zero():
+    partial = run_row(run(10, task(0, 3), Task("lost", "unknown")))
+    assert pick(partial, "task_count", "task_time_s", "outside_tasks_s") == [2, None, None]
+    assert pick(run_row(run(None, task(0, 3), status="running")), "duration_s", "outside_tasks_s") == [None, None]
+
+
+def test_a_run_that_failed_early_does_not_make_the_pipeline_look_fast():
+    found = measurements([run(10), run(20), run(1, status="timed_out", name="p-3")])
+    [duration] = [each for each in found if each.name == "p_duration"]
+    assert (duration.values, duration.errors) == ([10, 20], ["p-3 timed out"])
+
+
+@pytest.fixture
+def stored(store):
+    tasks = task(1, 11, "a"), task(1, 7, "b"), task(12, 14, "loop", kind="custom"), Task("s", "skipped")
+    runs = run(19, *tasks, name='=x;"y"/../z', compile_s=0.25, submit_s=0.5), run(90_000, status="failed", name="long")
+    store.publish(Provenance("pipelines", "r"), pipeline_rows(("r", each) for each in runs))
+    return store
+
+
+def test_the_csv_has_the_fifteen_columns_with_correct_arithmetic(stored):
+    header, first, long = csv.reader(io.StringIO(pipelines_csv(stored, separator=";")), delimiter=";")
+    assert dict(zip(header, first, strict=True)) == {
+        "Pipeline": '\'=x;"y"/../z',
+        "Status": "Succeeded",
+        "Compile_Time": "0:00:00.250000",
+        "Submit_Time": "0:00:00.500000",
+        "Run_Time": "0:00:19",
+        "Num_TaskRuns": "2",
+        "Num_Runs": "1",
+        "Total_TaskRun_Time": "0:00:16",
+        "Total_Run_Time": "0:00:02",
+        "Total_Time_Spent_On_Tasks": "0:00:18",
+        "Time_Spent_Outside_Of_Tasks": "0:00:07",
+        "Average_Taskrun_Time": "0:00:08",
+        "Average_RunCR_Time": "0:00:02",
+        "Total_Number_Of_Tasks": "3",
+        "Average_Time_Spent_Outside_Of_Tasks": "0:00:02.333333",
+    }
+    assert long[:5] == ["long", "Failed", "", "", "25:00:00"]
+
+
+def test_the_export_commands(stored, cli, tmp_path):
+    cli("export", "pipelines-csv", "r", "--separator", "tab", "--seconds", "--output", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[2].split("\t")[:5] == ["long", "Failed", "", "", "90000.0"]
+    assert "failed on tekton, 90000 s long" in cli("export", "timeline", "long").stdout
+
+
+def test_exporting_nothing_says_so(store):
+    with pytest.raises(BadInputError, match="no pipeline runs yet"):
+        pipelines_csv(store)
+    with pytest.raises(BadInputError, match="no pipeline runs of 'nope'"):
+        pipelines_csv(store, ["nope"])
+
+
+def test_charts_show_the_phases_and_the_tasks(stored):
+    runs, tasks = frames(stored, ["r"])
+    phases = breakdown(runs).data.set_index("phase")["seconds"].to_dict()
+    assert phases == {
+        "compile": 0.25,
+        "submit": 0.5,
+        "queue": 4,
+        "before tasks": 1,
+        "in tasks": 12,
+        "between tasks": 1,
+        "after tasks": 5,
+    }
+    bars = timeline(runs.iloc[0], tasks).data
+    assert bars[["line", "start", "end"]].to_numpy().tolist()[:4] == [
+        ["(whole run)", 0, 19],
+        ["a", 1, 11],
+        ["b", 1, 7],
+        ["loop", 12, 14],
+    ]
+
+
+def test_a_name_cannot_lead_a_chart_out_of_its_folder(stored):
+    save_charts(stored, "r")
+    assert [file.parent.name for file in stored.root.rglob("*.svg")] == ["r"] * 3
