@@ -1,5 +1,7 @@
 """The `perf-assets` command. Commands import what they need when they run, so that `--help` stays quick."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -47,6 +49,10 @@ def main() -> None:
     Exit status: 0 success, 1 a regression, 2 bad input, 3 a run or an outside system failed.
     """
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    # Importing Dagster makes millions of objects that live to the end. Searching them for garbage, meanwhile
+    # and at exit, would add a third to a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log = logging.getLogger("perf_assets")
     log.setLevel(logging.INFO)

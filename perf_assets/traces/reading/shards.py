@@ -21,6 +21,13 @@ from perf_assets.traces.reading.values import schema_of, typed
 
 ROW_GROUP = 1 << 18
 ATTEMPTS = 3
+# Rows are in no order, so statistics and dictionaries would save nothing. Split bytes compress twice as fast.
+QUICK_PARQUET = {
+    "compression": "lz4",
+    "use_byte_stream_split": True,
+    "use_dictionary": False,
+    "write_statistics": False,
+}
 
 
 class _ChangedError(Exception):
@@ -88,9 +95,7 @@ def _write(path: Path, batches: Iterable[pa.Table], layout: Layout) -> None:
     schema = schema_of(layout.kind)
     digest = xxhash.xxh3_128(f"{layout.kind.name} {layout.year}".encode())
     never_seen = None
-    # Rows are in no order, so statistics and dictionaries would cost time and save none.
-    options = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
-    with pa.OSFile(str(path), "wb") as sink, pq.ParquetWriter(sink, schema, **options) as writer:
+    with pa.OSFile(str(path), "wb") as sink, pq.ParquetWriter(sink, schema, **QUICK_PARQUET) as writer:
         for rows in _row_groups(batches):
             writer.write_table(rows)
             for column in rows.columns:
