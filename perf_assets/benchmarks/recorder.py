@@ -1,5 +1,6 @@
 """Keeps a run on disk while it is measured, so that no way of stopping loses a finished case."""
 
+import logging
 import os
 import platform
 import time
@@ -16,6 +17,8 @@ from perf_assets.benchmarks.model import Measurement, Run
 from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.errors import PerfAssetsError, RunFailedError
 from perf_assets.store import Provenance, Published, Rows, Store, Table
+
+log = logging.getLogger(__name__)
 
 UNFINISHED = "Unfinished: the run is still going, or its process was killed."
 
@@ -73,6 +76,8 @@ def recording(
         run.error = run.error or _failed_case(run)
     except BaseException as error:
         run.error = _reason(error)
+        if run.measurements:
+            log.info("The finished cases are kept as run %s", run.run_id)
         raise
     finally:
         run.finished_at = datetime.now(UTC)

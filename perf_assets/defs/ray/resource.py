@@ -5,7 +5,7 @@ import sys
 import dagster as dg
 from pydantic import Field
 
-from perf_assets.engines.ray.session import Embedded, Existing
+from perf_assets.engines.ray.clusters import Embedded, Existing
 from perf_assets.errors import BadInputError
 
 

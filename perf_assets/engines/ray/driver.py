@@ -7,7 +7,6 @@ import resource
 import signal
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -17,6 +16,7 @@ import ray
 from perf_assets.benchmarks.machine import this_machine
 from perf_assets.engines.ray import events
 
+MACOS_OPEN_MAX = 10_240
 GRPC_SERVICE = "perf_assets.engines.ray.grpc_service.register"
 SUITES = {"serve": "serve_suite", "serve-controller": "controller_suite", "placement-groups": "placement_suite"}
 
@@ -26,14 +26,17 @@ def live_nodes() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
 
 
+def allow_many_sockets() -> None:
+    """Each concurrent HTTP request holds one, and the usual limit is 1,024 or less."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (MACOS_OPEN_MAX if most == resource.RLIM_INFINITY else most, most))
+
+
 def suite_module(job: Mapping[str, Any]) -> ModuleType:
     return import_module(f"perf_assets.engines.ray.{SUITES[job['suite']]}")
 
 
 def run(job: Mapping[str, Any], backend: str, load_average: float) -> None:
-    # Each concurrent HTTP request holds a socket.
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     nodes = live_nodes()
     cluster = {"backend": backend, "nodes": len(nodes), "cluster_cpus": sum(node.get("CPU", 0) for node in nodes)}
     events.emit(
@@ -48,6 +51,7 @@ def run(job: Mapping[str, Any], backend: str, load_average: float) -> None:
 
 if __name__ == "__main__":
     with events.reporting_failure():
+        allow_many_sockets()
         submitted = json.loads(sys.argv[1])
         # Before connecting: then every node unpacks our code, and one that shares this disk deletes it first.
         suite_module(submitted)

@@ -42,6 +42,7 @@ def start_serve() -> dict[str, Any]:
 
 
 def main() -> None:
+    driver.allow_many_sockets()
     job = json.loads(sys.argv[1])
     load_average = os.getloadavg()[0]
     if job["suite"] == "placement-groups":
@@ -55,3 +56,5 @@ def main() -> None:
 if __name__ == "__main__":
     with events.reporting_failure():
         main()
+    # Ray's orderly shutdown takes seconds, and nothing of this cluster is kept.
+    os._exit(0)

@@ -14,13 +14,14 @@ from typing import Any
 
 import requests
 from ray.exceptions import AuthenticationError
-from ray.job_submission import JobSubmissionClient
+from ray.job_submission import JobDetails, JobSubmissionClient
 
 from perf_assets.engines.ray import events
 from perf_assets.engines.ray.bundle import copy_code
 from perf_assets.errors import BadInputError, RunFailedError
 
 POLL_S = 1
+OUTAGE_S = 30
 CLEAN_UP_S = 45
 HUNG_AFTER_S = 5
 
@@ -80,8 +81,7 @@ class Submitter:
         client.submit_job(entrypoint=entrypoint, submission_id=name, runtime_env=dict(runtime_env))
         try:
             while not self.abandoned.wait(POLL_S):
-                job = client.get_job_info(name)
-                output = client.get_job_logs(name)
+                job, output = self._poll(client, name)
                 complete = max(relayed, output.rfind("\n") + 1)
                 print(output[relayed:complete], end="", flush=True)
                 relayed = complete
@@ -99,6 +99,16 @@ class Submitter:
                 client.stop_job(name)
                 while not client.get_job_status(name).is_terminal():
                     time.sleep(POLL_S / 4)
+
+    def _poll(self, client: JobSubmissionClient, name: str) -> tuple[JobDetails, str]:
+        """A moment without a connection, as when a port-forward restarts, must not end an hour's run."""
+        give_up_at = time.monotonic() + OUTAGE_S
+        while True:
+            try:
+                return client.get_job_info(name), client.get_job_logs(name)
+            except requests.ConnectionError:
+                if self.abandoned.wait(POLL_S) or time.monotonic() > give_up_at:
+                    raise
 
 
 def main() -> None:

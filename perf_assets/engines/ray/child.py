@@ -1,0 +1,91 @@
+"""The child process that runs a job, and the deadlines that it is held to."""
+
+import json
+import logging
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from typing import IO, Any
+
+from perf_assets.engines.ray import events
+from perf_assets.engines.ray.bundle import PACKAGE
+from perf_assets.engines.ray.clusters import Embedded, Existing
+from perf_assets.errors import RunFailedError
+
+log = logging.getLogger(__name__)
+
+# Variables with which Ray would turn to another cluster than the one it is given.
+FOREIGN = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_", "RAY_JOB_", "RAY_REDIS_", "RAY_SERVE_DEFAULT_HTTP_")
+ENDING_S = 60
+
+
+def events_of(cluster: Embedded | Existing, job: Mapping[str, Any]) -> Generator[dict[str, Any], None, None]:
+    """The events of a child process. Closing its input, as our death also does, tells it to clean up and end."""
+    child = subprocess.Popen(
+        [sys.executable, "-m", f"perf_assets.engines.ray.{cluster.child}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        cwd=PACKAGE.parent,
+        env={name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)} | cluster.variables,
+        start_new_session=True,
+    )
+    assert child.stdin
+    assert child.stdout
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=_pump, args=(child.stdout, lines), daemon=True).start()
+    try:
+        print(json.dumps({**asdict(cluster), "job": job}), file=child.stdin, flush=True)
+        yield from _on_time(lines, cluster.timeout_s)
+    finally:
+        with suppress(BrokenPipeError):
+            child.stdin.close()
+        try:
+            child.wait(ENDING_S)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            log.warning("Ray was not cleaned up within %d s. Check for processes or a job left over.", ENDING_S)
+
+
+def _pump(output: IO[str], lines: queue.SimpleQueue[str]) -> None:
+    with output:
+        for line in output:
+            lines.put(line)
+    lines.put("")
+
+
+def _on_time(lines: queue.SimpleQueue[str], within_s: float) -> Iterator[dict[str, Any]]:
+    doing, since = "Starting", time.monotonic()
+    other_output: deque[str] = deque(maxlen=3)
+    while True:
+        try:
+            line = lines.get(timeout=max(0, since + within_s - time.monotonic()))
+        except queue.Empty:
+            raise RunFailedError(
+                f"{doing}: not done after {within_s:.0f} s. Check the cluster's health and free resources."
+            ) from None
+        if not line:
+            raise RunFailedError(f"{doing}: Ray's driver ended early. Its last output: {' '.join(other_output)}")
+        match events.parse(line):
+            case None if line.strip():
+                other_output.append(line.strip()[-300:])
+            case {"event": "finished"}:
+                # Left to end by itself, a job is listed as succeeded and not as stopped.
+                with suppress(queue.Empty):
+                    while lines.get(timeout=ENDING_S):
+                        pass
+                return
+            case {"event": "step", "doing": doing, "within_s": within_s, "shown": shown}:
+                since = time.monotonic()
+                log.log(logging.INFO if shown else logging.DEBUG, doing)
+            case dict() as event:
+                yield event

@@ -1,0 +1,144 @@
+"""The suites on the embedded cluster, which is real."""
+
+import json
+import os
+import signal
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+import pytest
+
+from perf_assets.definitions import defs
+from perf_assets.engines.ray.namespace import private_network
+from perf_assets_tests.ray import names
+from perf_assets_tests.ray.support import in_its_fourth_case, metrics, only_run
+from perf_assets_tests.support import wait_for
+
+# Notes where each Python process connects, and lets none past loopback.
+WATCH_CONNECTIONS = """
+import sys
+def watch(event, arguments):
+    address = arguments[1] if event == "socket.connect" else arguments if event == "socket.getaddrinfo" else None
+    if isinstance(address, tuple):
+        with open({log!r}, "a") as log:
+            print(address[0], file=log)
+        if address[0] not in {local!r}:
+            raise OSError("not loopback")
+sys.addaudithook(watch)
+"""
+LOCAL = ("127.0.0.1", "::1", "localhost")
+
+FORGET_ONE_REMOVAL = """
+import sys
+if "perf_assets.engines.ray.embedded" in sys.orig_argv and not sys.flags.isolated:
+    import itertools, ray.util
+    remove, calls = ray.util.remove_placement_group, itertools.count()
+    ray.util.remove_placement_group = lambda group: next(calls) and remove(group)
+"""
+
+
+@pytest.fixture
+def in_every_process(tmp_path, monkeypatch):
+    def install(code):
+        (tmp_path / "sitecustomize.py").write_text(code)
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+
+    return install
+
+
+def alive(processes):
+    return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_serve_measures_all_94_metrics_and_connects_to_nothing_outside(cli, store, tmp_path, in_every_process):
+    in_every_process(WATCH_CONNECTIONS.format(log=str(tmp_path / "hosts"), local=LOCAL))
+    sizes = (
+        "--requests 5 --payload-requests 2 --pair 5:8 --pair 100:8 --pair 800:8 --trials 2 --trial-s 0.05 "
+        "--streams 2 --http-streams 2 --stream-trials 1 --tokens 5 --token-delay-ms 40 --rate-s 0.1"
+    )
+    printed = json.loads(cli("bench", "serve", *sizes.split(), "--format", "json").stdout)
+
+    found, run = metrics(store), only_run(store)
+    assert found.keys() == {metric["name"] for metric in printed} > names.SERVE
+    assert all(metric["value"] > 0 for name, metric in found.items() if not name.endswith("_std"))
+    assert store.query("FROM benchmark_samples WHERE error IS NOT NULL") == []
+    for stream in names.STREAMS:
+        assert 39 < found[f"{stream}_first_token_p50_latency"]["value"] < found[f"{stream}_p50_latency"]["value"]
+        assert found[f"{stream}_avg_tps"]["value"] < 51  # Two streams, each of a token in 40 ms.
+    assert (run["status"], run["revision"], run["parameters"]["requests"]) == ("succeeded", version("ray"), 5)
+    assert (run["environment"]["backend"], run["environment"]["nodes"]) == ("embedded", 1)
+    assert run["client_cpu_s"] > 0
+    assert {"127.0.0.1"} <= set((tmp_path / "hosts").read_text().split()) <= set(LOCAL)
+
+
+@pytest.mark.parametrize(
+    ("stop", "reason"), [(signal.SIGKILL, "its process was killed"), (signal.SIGINT, "Interrupted.")]
+)
+def test_a_stopped_run_keeps_its_cases_and_leaves_nothing_behind(store, stop, reason):
+    with in_its_fourth_case(store) as owner:
+        cluster = psutil.Process(owner.pid).children(recursive=True)
+        raylet = next(process for process in cluster if process.name() == "raylet")
+        home = Path(raylet.environ()["HOME"])
+        assert (home / "ray").is_dir()
+        # Sockets in another network namespace are not listed, and cannot be reached.
+        listeners = {socket.laddr.ip for socket in raylet.net_connections() if socket.status == psutil.CONN_LISTEN}
+        assert {ip.removeprefix("::ffff:") for ip in listeners} == (set() if private_network() else {"127.0.0.1"})
+        assert "--node_ip_address=127.0.0.1" in raylet.cmdline()
+
+        owner.send_signal(stop)
+        owner.wait(120)
+        wait_for(lambda: not alive(cluster) and not home.exists(), "the cluster to vanish")
+    assert reason in only_run(store)["error"]
+    assert len(metrics(store)) == 12
+
+
+def run_placement_groups(**sizes):
+    config = {"nodes": 2, "groups": 12, "rounds": 2, "launchers": 2, "actors": 1, **sizes}
+    job = defs.resolve_job_def("bench_placement_groups")
+    result = job.execute_in_process({"ops": {"placement_groups": {"config": config}}}, raise_on_error=False)
+    [check] = result.get_asset_check_evaluations()
+    return result, check
+
+
+def test_placement_groups_times_both_scenarios_and_passes_the_leak_check(store):
+    result, check = run_placement_groups()
+    assert result.success
+    assert check.passed
+    assert "data:image/png" in result.asset_materializations_for_node("placement_groups")[0].metadata["chart"].value
+    assert only_run(store)["environment"]["nodes"] == 3
+    sizes = {name: metric["sample_size"] for name, metric in metrics(store).items() if metric["value"] > 0}
+    assert [sizes[f"avg_pg_{step}_time_ms"] for step in ("create", "remove", "ready")] == [24, 24, 24]
+    assert [sizes[f"p99_churn_{step}_time_ms"] for step in ("create", "remove")] == [12, 12]
+    assert {"avg_churn_ready_time_ms", "avg_churn_task_time_ms", "avg_churn_actor_time_ms"} < sizes.keys()
+
+
+def test_a_leaked_group_fails_the_check_and_the_run(store, in_every_process):
+    in_every_process(FORGET_ONE_REMOVAL)
+    result, check = run_placement_groups(release_s=2)
+    assert not check.passed
+    assert not result.success
+    assert "22 pg_custom are free, and 24 were before; group " in only_run(store)["error"]
+    assert "avg_pg_create_time_ms" in metrics(store)
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("exec sleep 600", "Starting Ray: not done after 5 s"),
+        ("echo No module named ray; exit 1", "ended early. Its last output: No module named ray"),
+    ],
+)
+def test_a_cluster_that_hangs_or_dies_fails_the_run_with_the_reason(store, tmp_path, script, message):
+    python = tmp_path / "python"
+    python.write_text(f"#!/bin/sh\n{script}\n")
+    python.chmod(0o755)
+    config = {"resources": {"ray": {"config": {"python": str(python), "timeout_s": 5}}}}
+    assert not defs.resolve_job_def("bench_serve").execute_in_process(config, raise_on_error=False).success
+    assert message in only_run(store)["error"]
+
+
+def test_without_a_namespace_the_open_ports_are_named(cli, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent / "nothing"))
+    assert "gRPC ports listen on all interfaces" in cli("bench", "serve", "--python", "/bin/sh", status=3).stderr

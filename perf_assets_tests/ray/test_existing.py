@@ -1,0 +1,146 @@
+"""The suites as jobs on a second real cluster, which is busy with somebody's own app."""
+
+import os
+import socket
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import urllib3
+
+from perf_assets.definitions import defs
+from perf_assets.engines.ray.keeper import contained
+from perf_assets_tests.ray import names
+from perf_assets_tests.ray.support import in_its_fourth_case, metrics, only_run
+from perf_assets_tests.support import free_port, wait_for
+
+# With pytest-xdist's `--dist loadgroup`, these tests share one cluster.
+pytestmark = pytest.mark.xdist_group("ray-existing")
+
+
+@dataclass(frozen=True)
+class UsersCluster:
+    address: str
+    app_url: str
+    token: str
+
+    def api(self, path, method="GET"):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return urllib3.request(method, f"{self.address}/api/{path}", headers=headers, timeout=120)
+
+    def apps(self):
+        return list(self.api("serve/applications/").json()["applications"])
+
+    def job_states(self):
+        return {job["submission_id"]: job["status"] for job in self.api("jobs/").json() if job["submission_id"]}
+
+    def call_app(self):
+        return urllib3.request("GET", self.app_url, timeout=60).json()
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    output, ports = tmp_path_factory.mktemp("cluster") / "output", (free_port(), free_port())
+    script = Path(__file__).with_name("users_cluster.py")
+    path = f"PATH={Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = ["env", path, "RAY_AUTH_TOKEN=token-of-the-test", sys.executable, "-P", script, *map(str, ports)]
+    with output.open("w") as log, contained(command, stdout=log, stderr=log) as head:
+        wait_for(lambda: head.poll() is not None or "\nready\n" in output.read_text(), "the cluster", timeout=300)
+        assert head.poll() is None, output.read_text()
+        yield UsersCluster(*(f"http://127.0.0.1:{port}" for port in ports), "token-of-the-test")
+
+
+@pytest.fixture
+def cluster(running, monkeypatch):
+    """Afterwards the user's replica is the same one, got none of our requests, and is alone again."""
+    monkeypatch.setenv("RAY_AUTH_TOKEN", running.token)
+    before = running.call_app()
+    yield running
+    assert running.apps() == ["default"]
+    assert running.call_app() == {"pid": before["pid"], "calls": before["calls"] + 1, "groups": ["theirs"]}
+
+
+def test_serve_runs_beside_the_users_app_and_keeps_the_token_secret(cli, store, data, cluster, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", f"http://127.0.0.1:{free_port()}")
+    sizes = ["--kind", "latency", "--requests", "3", "--payload-requests", "1", "--revision", "before upgrade"]
+    done = cli("bench", "serve", "--address", cluster.address, *sizes)
+    run = only_run(store)
+    assert {"http_10mb_p99_latency", "handle_choose_dispatch_p50_latency"} < metrics(store).keys()
+    assert "gRPC servicer functions" in run["skipped"]["grpc"]
+    assert (run["revision"], run["environment"]["backend"], run["environment"]["nodes"]) == (
+        "before upgrade",
+        "ray-jobs",
+        2,
+    )
+    assert "SUCCEEDED" in cluster.job_states().values()
+    kept = b"".join(path.read_bytes() for path in data.rglob("*") if path.is_file())
+    assert cluster.token not in done.stdout + done.stderr + str(run) + kept.decode("latin-1")
+
+
+def test_killing_the_owner_stops_the_job_and_deletes_its_app(store, cluster):
+    with in_its_fourth_case(store, "--address", cluster.address) as owner:
+        assert len(cluster.apps()) == 2
+        [job] = [name for name, state in cluster.job_states().items() if state == "RUNNING"]
+        owner.kill()
+        wait_for(lambda: cluster.job_states()[job] == "STOPPED", "the job to stop")
+
+
+def test_the_controller_is_sampled_at_its_target_and_too_high_a_one_is_skipped(cli, store, cluster, monkeypatch):
+    monkeypatch.setenv("PERF_ASSETS_RAY_ADDRESS", cluster.address)
+    cli("bench", "serve-controller", "--target", 2, "--target", 5000, "--samples", 2, "--settle-s", 0)
+    found, run = metrics(store), only_run(store)
+    assert found.keys() == {f"controller_{metric}_2_replicas" for metric in names.HEALTH}
+    replicas = found["controller_actual_replicas_2_replicas"]
+    assert (replicas["value"], replicas["std"], replicas["sample_size"]) == (2, 0, 2)
+    assert "CPUs" in run["skipped"]["5000_replicas"]
+    assert run["environment"]["other_serve_apps"] == 1
+
+
+def test_placement_groups_need_no_custom_resource_and_leave_the_users_group(cli, store, cluster):
+    cli("bench", "placement-groups", "--address", cluster.address, "--nodes", 2, "--groups", 6, "--launchers", 1)
+    assert metrics(store)["avg_churn_create_time_ms"]["sample_size"] == 6
+    assert only_run(store)["environment"]["bundle"] == {"CPU": 0.001}
+
+
+def test_too_few_nodes_are_refused_before_any_group_waits(cli, cluster):
+    done = cli("bench", "placement-groups", "--address", cluster.address, status=2)
+    assert "needs 3 nodes that each have 0.1 CPU, and the cluster has 2" in done.stderr
+
+
+def test_a_wrong_token_is_named_as_the_cause(cli, cluster, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "another")
+    assert "Put it in RAY_AUTH_TOKEN" in cli("bench", "serve", "--address", cluster.address, status=2).stderr
+
+
+def test_a_cluster_without_serve_has_it_started(cli, store, running, monkeypatch):
+    """Last on the cluster, since it ends the user's app."""
+    with socket.socket() as probe:
+        if probe.connect_ex(("127.0.0.1", 8000)) == 0:
+            pytest.skip("Serve's default port is in use")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", running.token)
+    assert running.api("serve/applications/", "DELETE").status == 200
+    sizes = ["--protocol", "http", "--kind", "fixed-rate", "--rate-s", "0.1"]
+    assert "It stays running" in cli("bench", "serve", "--address", running.address, *sizes).stderr
+    assert metrics(store)["http_fixed_rate_p50_latency"]["sample_size"] == 5
+
+
+@pytest.mark.parametrize("address", ["ray://127.0.0.1:10001", "127.0.0.1:8265", "http://me:secret@127.0.0.1:8265"])
+def test_an_address_that_is_no_dashboard_url_is_refused(cli, address):
+    message = cli("bench", "serve", "--address", address, status=2).stderr
+    assert "must be the dashboard's URL" in message
+    assert "secret" not in message
+
+
+def test_a_closed_port_fails_the_run(cli, store):
+    cli("bench", "serve", "--address", f"http://127.0.0.1:{free_port()}", status=3)
+    assert only_run(store)["error"].startswith("No connection to http://127.0.0.1:")
+
+
+def test_a_dashboard_that_never_answers_fails_the_run(store):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        ray = {"address": f"http://127.0.0.1:{silent.getsockname()[1]}", "timeout_s": 3}
+        defs.resolve_job_def("bench_serve").execute_in_process(
+            {"resources": {"ray": {"config": ray}}}, raise_on_error=False
+        )
+    assert "not done after 3 s" in only_run(store)["error"]
