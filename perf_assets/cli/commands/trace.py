@@ -37,13 +37,29 @@ def _edges_option(name: str, at_first: str) -> Callable[[Command], Command]:
     "--machine-utilization", is_flag=True, help="Also count by machine usage, now and whenever the cell changes."
 )
 @_edges_option("machine-utilization", "0.2,0.4,0.6,0.8,1")
-@click.option("--memory-limit-mb", type=int, help="Memory to stay within.  [default: 2000]")
+@click.option(
+    "--engine",
+    type=click.Choice(["local", "spark"], case_sensitive=False),
+    help="Where to read and count. By default PERF_ASSETS_ENGINE, else local.",
+)
+@click.option(
+    "--spark-master",
+    metavar="URL",
+    help="Such as spark://host:7077; implies --engine spark. By default PERF_ASSETS_SPARK_MASTER, else this machine.",
+)
+@click.option("--spark-conf", metavar="NAME=VALUE", multiple=True, help="A Spark property. Repeat it for several.")
+@click.option("--spark-timeout-s", type=click.FloatRange(1, 86_400), help="Wait for executors.  [default: 300]")
+@click.option("--memory-limit-mb", type=int, help="Memory to stay within; on a cluster, per task.  [default: 2000]")
 @click.option("--spill-folder", type=click.Path(file_okay=False), help="Where rows wait.  [default: data/spill]")
 def command(
     paths: tuple[Path, ...],
     cell: str | None,
     machine_utilization: bool,
     machine_utilization_edges: list[float] | None,
+    engine: str | None,
+    spark_master: str | None,
+    spark_conf: tuple[str, ...],
+    spark_timeout_s: float | None,
     memory_limit_mb: int | None,
     spill_folder: str | None,
     **edges: list[float] | None,
@@ -55,9 +71,15 @@ def command(
     """
     from perf_assets.catalog import open_store
     from perf_assets.cli.runs import run_job
+    from perf_assets.engines.spark.cluster import parse_settings
     from perf_assets.traces.figures import published_figures
     from perf_assets.traces.tables import FIGURE8_MACHINE_UTILIZATION
 
+    spark = {"master": spark_master, "settings": parse_settings(spark_conf), "timeout_s": spark_timeout_s}
+    resources: dict[str, dict[str, Any]] = {
+        "trace_engine": {"engine": engine, "memory_limit_mb": memory_limit_mb, "spill_folder": spill_folder},
+        "spark": {name: value for name, value in spark.items() if value is not None},
+    }
     store = open_store()
     names = _cells(paths, cell)
     with_machines = published_figures(store, FIGURE8_MACHINE_UTILIZATION)
@@ -69,10 +91,7 @@ def command(
         }
         if machine_utilization or machine_utilization_edges or name in with_machines:
             config["figure8_machine_utilization"] = {"edges": machine_utilization_edges}
-        engine = {"memory_limit_mb": memory_limit_mb, "spill_folder": spill_folder}
-        run_job(
-            "trace", config, resources={"trace_engine": engine}, partition=name, only=[*config, "figure8_all_cells"]
-        )
+        run_job("trace", config, resources=resources, partition=name, only=[*config, "figure8_all_cells"])
         failed += _report(name)
     if failed:
         raise BadInputError(f"{counted(failed, 'file')} could not be read, so figure 8 is partial.")
