@@ -155,7 +155,9 @@ def test_stopping_the_command_leaves_nothing_of_ours_and_all_of_others(started, 
     state.add(state.pipelines, name="their pipeline")
     state.run_s = 1e9
     with started("bench", "kfp-api", pipeline, "--endpoint", server.url) as command:
-        wait_for(lambda: server.count("GET", "/runs"), "the command to wait for its runs", 120)
+        wait_for(
+            lambda: any("filter" in each.query for each in server.requests), "the command to wait for its runs", 120
+        )
         command.send_signal(stop)
         assert "Traceback" not in command.communicate(timeout=60)[1]
     if stop == signal.SIGKILL:

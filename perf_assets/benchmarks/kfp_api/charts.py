@@ -69,7 +69,7 @@ def _growth(samples: pd.DataFrame, title: str, size: str) -> alt.LayerChart:
     points = pd.DataFrame({"p50": values.median(), "p95": values.quantile(0.95)}).reset_index()
     base = alt.Chart(points, width=WIDTH, height=HEIGHT).encode(
         alt.X("size:O", title=size, axis=alt.Axis(labelAngle=0)),
-        alt.Color("call:N", title=None, legend=alt.Legend(orient="right")),
+        alt.Color("call:N", title=None, legend=alt.Legend(orient="bottom", columns=3)),
     )
     return alt.LayerChart(
         layer=[

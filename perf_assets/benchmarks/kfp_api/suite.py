@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -95,6 +96,10 @@ class _Session:
         def timed(case: str, call: Callable[[Item], Timed[Value]], items: Iterable[Item]) -> list[Value]:
             return self._timed(f"{case}_c{concurrency}", call, items, concurrency)
 
+        if self.load.warmup:
+            # Opens the connections, which would otherwise be timed with the first calls.
+            with suppress(CallFailedError):
+                for_each(server.list_runs, [1] * 2 * concurrency, concurrency)
         run_ids = timed("create_run", server.create_run, (f"c{concurrency}-{number}" for number in range(count)))
         timed("get_new_run", server.get_run, run_ids)
         overdue = self._wait(run_ids)

@@ -137,7 +137,10 @@ class _Crew:
         with suppress(CallFailedError):  # It may have ended just now, and clean-up deletes it anyway.
             self.backend.cancel(row.pipeline_run_id)
         self.endings.announce(row.pipeline_run_id)
-        return replace(seen, status=status, reason=reason)
+        tasks = seen.tasks and tuple(
+            replace(task, status="cancelled") if task.status == "running" else task for task in seen.tasks
+        )
+        return replace(seen, status=status, reason=reason, tasks=tasks)
 
 
 def _progress(run: PipelineRun) -> str:

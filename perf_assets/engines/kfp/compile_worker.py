@@ -41,7 +41,7 @@ def load(script: str) -> dict[str, Any]:
 
 def only(pipelines: list[Any]) -> Any:
     if len(pipelines) != 1:
-        raise ValueError(f"it defines {len(pipelines)} pipelines with @dsl.pipeline, and must define one")
+        raise ValueError(f"it defines {len(pipelines)} pipelines with @dsl.pipeline. Keep exactly one in the file")
     return pipelines[0]
 
 
