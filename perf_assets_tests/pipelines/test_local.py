@@ -88,6 +88,7 @@ def test_a_failed_task_fails_the_benchmark_and_keeps_its_rows(bench, local, scri
         ("undefined_name", r"mine\.py does not compile: line 13: NameError"),
         ("", "defines 0 pipelines"),
         ("from kfp.components import create_component_from_func", "--backend kfp-tekton"),
+        ("@dsl.pipeline\ndef p(n: int = 1):\n  with dsl.If(n == 1): divide(by=n)", "uses dsl.If"),
         (LINGERS, "needs a value for 'pid_file'"),
     ],
 )

@@ -110,9 +110,12 @@ class LocalBackend:
 
 
 def _make_local(package: Package, source: object) -> None:
-    """Drops the `pip install` that begins a task: in a container it is harmless, here it would change our Python."""
+    """Refuses what kfp.local cannot run, and drops the `pip install` that begins a task: it would change our Python."""
     if package.format != IR:
         raise BadInputError(f"{source} is a {package.format}, which cannot run locally. Choose a --backend for it.")
+    if package.has_conditions:
+        # It fails to parse any that the compiler writes, skips both branches, and reports success.
+        raise BadInputError(f"{source} uses dsl.If, which kfp.local always takes for false. Use --backend kfp.")
     for label, executor in package.documents[0].get("deploymentSpec", {}).get("executors", {}).items():
         if container := executor.get("container"):
             command = container.get("command", [])

@@ -59,6 +59,10 @@ class Package:
         components = ((task["componentRef"]["name"], name) for name, task in _ir_tasks(spec))
         return {component: name for component, name in components if "dag" not in spec["components"][component]}
 
+    @property
+    def has_conditions(self) -> bool:
+        return any(task.get("triggerPolicy", {}).get("condition") for _, task in _ir_tasks(self.documents[0]))
+
 
 def prepare(documents: list[Document], parameters: Mapping[str, Any], source: object) -> Package:
     """A cached task would be timed without having run, so every task is changed to run."""
