@@ -1,0 +1,50 @@
+import pytest
+
+from perf_assets.report.page import build_report
+from perf_assets_tests.browser import browser_page
+
+
+class Reader:
+    def __init__(self, page):
+        self.page = page
+
+    def wait(self):
+        self.page.wait_for_selector("body[aria-busy=false]", state="attached")
+
+    def texts(self, selector):
+        self.wait()
+        return [" ".join(text.split()) for text in self.page.locator(selector).all_text_contents()]
+
+    def rows(self, selector):
+        return [
+            [" ".join(cell.split()) for cell in row.locator("td").all_inner_texts()]
+            for row in self.page.locator(f"{selector} tbody tr").all()
+        ]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with browser_page() as page:
+        yield page.context.browser
+
+
+@pytest.fixture
+def read(browser, store, tmp_path):
+    """Opens the store's report from a file. Any error, dialog, request or undrawn chart fails the test."""
+    faults = []
+    with browser.new_context(viewport={"width": 1400, "height": 1000}) as context:
+        context.set_default_timeout(120_000)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+
+        def read():
+            (path := tmp_path / "report.html").write_text(build_report(store).html, encoding="utf-8")
+            page.goto(path.as_uri())
+            return Reader(page)
+
+        yield read
+        assert Reader(page).texts(".chart:not(:has(svg))") == []
+    assert faults == []

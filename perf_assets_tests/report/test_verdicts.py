@@ -1,0 +1,70 @@
+"""What the report says, and how it is made."""
+
+import pytest
+
+from perf_assets.benchmarks.model import Run
+from perf_assets.history.changes import detect_changes
+from perf_assets.history.gate import judge
+from perf_assets.history.state import History
+from perf_assets.report.page import build_report
+from perf_assets.report.shifts import list_shifts
+from perf_assets_tests.report.stores import START, levels, publish, runs_of
+
+
+@pytest.mark.parametrize(
+    ("values", "better", "expected"),
+    [
+        (levels((30, 10)), "lower", []),
+        (levels((29, 10), (1, 13)), "lower", [("1.29", "regression", True)]),
+        (levels((27, 10), (3, 20)), "lower", [("1.27", "regression", True)]),
+        (levels((15, 10), (15, 5)), "higher", [("1.15", "regression", False)]),
+        (levels((15, 10), (15, 5)), None, [("1.15", "change", False)]),
+        (
+            levels((10, 10), (10, 20), (10, 15)),
+            "lower",
+            [("1.20", "improvement", False), ("1.10", "regression", False)],
+        ),
+        (levels((10, 10), (10, 20), (10, 11)), "lower", [("1.20", "improvement", False), ("1.10", "recovered", False)]),
+    ],
+    ids=["flat", "newest run", "listed once", "rate", "no direction", "half undone", "undone"],
+)
+def test_each_shift_is_listed_once_as_what_it_is_now(store, values, better, expected):
+    publish(store, runs_of("api", {"metric": values}, better))
+    with store.connect() as connection:
+        history = History.load(connection)
+    history = history.with_changes(detect_changes(history))
+    assert [
+        (shift.revision, shift.kind, shift.fails_gate) for shift in list_shifts(history, judge(history))
+    ] == expected
+
+
+@pytest.mark.parametrize(
+    ("runs", "headline"),
+    [
+        (runs_of("api", {"metric": levels((30, 10))}), "No regression in 1 metric"),
+        (runs_of("api", {"metric": levels((2, 10))}), "Nothing could be judged"),
+        (
+            [
+                *runs_of("api", {"metric": levels((30, 10))}),
+                Run("x", "api", "2", START.replace(year=2026), error="No."),
+            ],
+            "The newest run of 1 suite failed",
+        ),
+    ],
+)
+def test_the_headline_says_all_is_well_only_when_something_passed(store, runs, headline):
+    publish(store, runs)
+    assert build_report(store).headline == headline
+
+
+def test_the_command_writes_the_report_and_a_copy_and_respects_an_accepted_shift(cli, store, tmp_path):
+    publish(store, runs_of("api", {"größe": levels((15, 10), (15, 20))}))
+    done = cli("report")
+    assert done.stdout == f"{store.root / 'report.html'}\n"
+    assert done.stderr == "1 regression in 1 suite.\n"
+
+    cli("accept", "1.15", "--reason", "We now check signatures")
+    cli("report", "--output", copy := tmp_path / "for the team" / "week 1.html")
+    assert copy.read_bytes() == (store.root / "report.html").read_bytes()
+    assert "<h1>No regression in 1 metric</h1>" in copy.read_text(encoding="utf-8")
+    assert "accepted: We now check signatures" in copy.read_text(encoding="utf-8")
