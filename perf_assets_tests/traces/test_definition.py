@@ -83,8 +83,11 @@ def test_machine_usage_sums_the_top_level_windows_that_contain_the_hold(cpu_buck
 
 
 def random_cell(rng):
+    # Times that do not fit a sort key take another route.
+    extreme = rng.choice([2**63 - 1, 2**62, -5])
+
     def time():
-        return rng.choice([0, 2**63 - 1, *[rng.randrange(12) * 100 * S + rng.choice([0, 0, 1])] * 12])
+        return rng.choice([0, 2**63 - 1, extreme, *[rng.randrange(12) * 100 * S + rng.choice([0, 0, 1])] * 12])
 
     def amounts():
         return {

@@ -39,12 +39,12 @@ class Piece:
     rows: int
 
     def load(self) -> Columns:
-        with pa.OSFile(str(self.path)) as file:
+        with pa.memory_map(str(self.path)) as file:
             if self.path.suffix == ".parquet":
                 fields = [name for name in KINDS[self.kind].fields if name not in UNUSED_FIELDS]
                 rows = pq.ParquetFile(file, pre_buffer=False).read_row_group(self.number, fields, use_threads=False)
                 return TAKING_PART[self.kind](rows)
-            batch = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)).get_batch(self.number)
+            batch = pa.ipc.open_file(file).get_batch(self.number)
             return {name: batch[name].to_numpy(zero_copy_only=False) for name in batch.column_names}
 
 
@@ -75,7 +75,7 @@ class Deal:
 
     def pieces(self, group: int) -> Iterator[Piece]:
         for path in sorted(self.folder.glob("*.arrow")):
-            with pa.OSFile(str(path)) as file:
+            with pa.memory_map(str(path)) as file:
                 rows = json.loads(pa.ipc.open_file(file).schema.metadata[b"sizes"])[group]
             if rows:
                 yield Piece(path.name.partition("-")[0], path, group, rows)

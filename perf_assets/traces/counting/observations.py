@@ -8,7 +8,7 @@ import numpy as np
 
 from perf_assets.traces.codes import OUTCOMES, WINDOW_US
 from perf_assets.traces.counting.rows import Group, is_end
-from perf_assets.traces.counting.timelines import Flags, Integers, Timeline, numbered, ranked
+from perf_assets.traces.counting.timelines import Clock, Flags, Integers, Timeline, instances, numbered
 from perf_assets.traces.kinds import EVENTS, MACHINES, USAGE
 
 RESOURCES = ("cpu", "memory")
@@ -38,20 +38,19 @@ class Observations:
         machine = numbered(np.concatenate([rows["machine_id"] for rows in (events, usage, capacities)]))
         self._event_machine, self._usage_machine, self._capacity_machine = np.split(machine, sizes)
         ids = (np.concatenate([events[name], usage[name]]) for name in ("collection_id", "instance_index"))
-        event_instance, self._usage_instance = np.split(numbered(*ids, machine[: sizes[1]]), sizes[:1])
-        self._event_rank, self._start_rank, self._capacity_rank = ranked(
-            events["time"], usage["start_time"], capacities["time"]
-        )
+        instance = instances(machine[: sizes[1]], *ids)
+        event_instance, self._usage_instance = np.split(instance, sizes[:1])
+        owners = int(max(machine.max(initial=0), instance.max(initial=0)))
+        self._clock = Clock(owners, events["time"], usage["start_time"], usage["end_time"], capacities["time"])
 
         self._ends = is_end(events["type"])
         self._lives = Timeline(
-            event_instance, self._event_rank, self._ends, events["type"], events["cpu"], events["memory"]
+            self._clock, event_instance, events["time"], self._ends, events["type"], events["cpu"], events["memory"]
         )
         in_order = self._lives.rows
         self._rows = in_order[(events["is_task"] & ~self._ends)[in_order]]
         self._instance = event_instance[self._rows]
         self._machine = self._event_machine[self._rows]
-        self._rank = self._event_rank[self._rows]
         self.time = events["time"][self._rows]
 
     @cached_property
@@ -68,8 +67,10 @@ class Observations:
     def capacity(self) -> Measure:
         """The machine's latest at that time, else its first."""
         capacities = self._capacities
-        stated = Timeline(self._capacity_machine, self._capacity_rank, capacities["cpu"], capacities["memory"])
-        at = stated.last_until(self._machine, self._rank)
+        stated = Timeline(
+            self._clock, self._capacity_machine, capacities["time"], capacities["cpu"], capacities["memory"]
+        )
+        at = stated.last_until(self._machine, self.time)
         at += ~stated.belongs(at, self._machine)
         amounts = {resource: stated.pick(capacities[resource], at) for resource in RESOURCES}
         return Measure(amounts, stated.belongs(at, self._machine))
@@ -88,15 +89,17 @@ class Observations:
             held = self._events[resource][in_order] * is_holding
             held[1:] -= held[:-1] * continues
             steps.append(held)
-        machines = Timeline(self._event_machine[in_order], self._event_rank[in_order])
-        totals = machines.totals(self._machine, self._rank, *steps)
+        machines = Timeline(self._clock, self._event_machine[in_order], self._events["time"][in_order])
+        totals = machines.totals(self._machine, self.time, *steps)
         return Measure(dict(zip(RESOURCES, totals, strict=True)), self.capacity.is_known, self.capacity.amounts)
 
     def utilization(self) -> Measure:
         """The task's own usage: from its window, the one before a gap, or a first one that starts soon."""
         usage = self._usage
-        windows = Timeline(self._usage_instance, self._start_rank, usage["end_time"], usage["cpu"], usage["memory"])
-        at = windows.last_until(self._instance, self._rank)
+        windows = Timeline(
+            self._clock, self._usage_instance, usage["start_time"], usage["end_time"], usage["cpu"], usage["memory"]
+        )
+        at = windows.last_until(self._instance, self.time)
         has_begun, has_later = windows.belongs(at, self._instance), windows.belongs(at + 1, self._instance)
         at += ~has_begun
         is_known = np.where(
@@ -111,10 +114,12 @@ class Observations:
         """The summed usage of the top-level instances whose windows contain that time. Unknown if none does."""
         usage = self._usage
         used = np.flatnonzero(usage["is_top_level"] & (usage["start_time"] < usage["end_time"]))
-        rank, bounds = ranked(self.time, np.concatenate([usage["start_time"][used], usage["end_time"][used]]))
-        changes = Timeline(np.tile(self._usage_machine[used], 2), bounds)
+        bounds = np.concatenate([usage["start_time"][used], usage["end_time"][used]])
+        changes = Timeline(self._clock, np.tile(self._usage_machine[used], 2), bounds)
         opening = [np.ones(len(used), np.int64), *(usage[resource][used] for resource in RESOURCES)]
-        windows, *totals = changes.totals(self._machine, rank, *(np.concatenate([step, -step]) for step in opening))
+        windows, *totals = changes.totals(
+            self._machine, self.time, *(np.concatenate([step, -step]) for step in opening)
+        )
         return Measure(
             dict(zip(RESOURCES, totals, strict=True)),
             windows > 0,

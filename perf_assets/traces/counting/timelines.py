@@ -6,36 +6,47 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from perf_assets.traces.codes import AFTER_TRACE
+
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 
 
-def numbered(*columns: NDArray[Any]) -> Integers:
-    """A number below the row count for each distinct combination of values."""
-
-    def codes(values: NDArray[Any]) -> Integers:
-        return np.asarray(pa.array(values).dictionary_encode().indices).astype(np.int64)
-
-    result = codes(columns[0])
-    for column in columns[1:]:
-        result = codes(result * len(column) + codes(column))
-    return result
+def numbered(values: NDArray[Any]) -> Integers:
+    """A number from 0 for each distinct value."""
+    return np.asarray(pa.array(values).dictionary_encode().indices).astype(np.int64)
 
 
-def ranked(*times: Integers) -> list[Integers]:
-    """The times replaced by their ranks among all of them: in the same order, but small enough to share a key."""
-    ranks = np.unique(np.concatenate(times), return_inverse=True)[1]
-    return np.split(ranks, np.cumsum([len(part) for part in times[:-1]]))
+def instances(machine: Integers, collection_id: Integers, instance_index: NDArray[np.int32]) -> Integers:
+    """A number from 0 for each instance on each numbered machine."""
+    job = numbered(collection_id) * (machine.max(initial=0) + 1) + machine
+    return numbered((job if job.max(initial=0) < 2**31 else numbered(job)) << 32 | instance_index.view(np.uint32))
+
+
+class Clock:
+    """Packs an owner (a machine or an instance) and a time into one key that sorts by both."""
+
+    def __init__(self, owners: int, *times: Integers) -> None:
+        self.bits = 62 - owners.bit_length()
+        self._latest = (1 << self.bits) - 1
+        # A month of microseconds fits as it is beside a million owners. Otherwise times give way to their ranks.
+        fits = all((((part >= 0) & (part < self._latest)) | (part == AFTER_TRACE)).all() for part in times)
+        self._ranked = None if fits else np.unique(np.concatenate(times))
+
+    def keys(self, owner: Integers, time: Integers) -> Integers:
+        small = np.minimum(time, self._latest) if self._ranked is None else np.searchsorted(self._ranked, time)
+        return owner << self.bits | small
 
 
 class Timeline:
-    """Rows sorted by owner (a machine or an instance), then by the rank of their time, then by `tie_breakers`."""
+    """Rows sorted by owner, then by time, then by `tie_breakers`."""
 
-    def __init__(self, owner: Integers, rank: Integers, *tie_breakers: NDArray[Any]) -> None:
-        keys = _key(owner, rank)
+    def __init__(self, clock: Clock, owner: Integers, time: Integers, *tie_breakers: NDArray[Any]) -> None:
+        self._clock = clock
+        keys = clock.keys(owner, time)
         self.rows = np.argsort(keys)
         self.keys = keys[self.rows]
-        self.owner = self.keys >> 32
+        self.owner = self.keys >> clock.bits
         # One sort of a packed key is many times quicker than one per column, and few rows tie.
         repeats = np.flatnonzero(self.keys[1:] == self.keys[:-1]) if tie_breakers else np.empty(0, np.int64)
         if len(repeats):
@@ -43,9 +54,9 @@ class Timeline:
             rows = self.rows[tied]
             self.rows[tied] = rows[np.lexsort([*(column[rows] for column in reversed(tie_breakers)), self.keys[tied]])]
 
-    def last_until(self, owner: Integers, rank: Integers) -> Integers:
+    def last_until(self, owner: Integers, time: Integers) -> Integers:
         """The position of the last row at or before each time. Ask `belongs` whether it is the owner's."""
-        return np.searchsorted(self.keys, _key(owner, rank), side="right") - 1
+        return np.searchsorted(self.keys, self._clock.keys(owner, time), side="right") - 1
 
     def belongs(self, positions: Integers, owner: Integers) -> Flags:
         return np.asarray(np.append(self.owner, -1)[positions] == owner)
@@ -56,13 +67,9 @@ class Timeline:
             return np.zeros(len(positions), values.dtype)
         return np.asarray(values[self.rows[positions.clip(0, len(values) - 1)]])
 
-    def totals(self, owner: Integers, rank: Integers, *steps: Integers) -> list[Integers]:
+    def totals(self, owner: Integers, time: Integers, *steps: Integers) -> list[Integers]:
         """For each of `steps`, the sum over the owner's rows at or before each time."""
-        end = self.last_until(owner, rank) + 1
+        end = self.last_until(owner, time) + 1
         start = np.searchsorted(self.owner, np.arange(owner.max(initial=0) + 1))[owner]
         running = (np.concatenate([[0], np.cumsum(step[self.rows])]) for step in steps)
         return [sums[end] - sums[start] for sums in running]
-
-
-def _key(owner: Integers, rank: Integers) -> Integers:
-    return owner << 32 | rank

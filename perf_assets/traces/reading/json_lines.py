@@ -31,7 +31,8 @@ def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
             stopped_by.append(error)
 
     try:
-        with connect(threads="1") as connection:
+        # Reading ahead would fill memory whenever the file is quicker than the parser.
+        with connect(threads="1", read_ahead_depth="0") as connection:
             connection.register("lines", pa.RecordBatchReader.from_batches(LINES, feed()).__arrow_c_stream__())
             for batch in connection.sql(_query(layout.kind)).to_arrow_reader(1 << 15):
                 yield pa.Table.from_batches([batch])
