@@ -1,6 +1,7 @@
 """The `kfp` and `kfp-tekton` backends. KFP has no watch, so one list a second follows all the runs."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 from perf_assets.benchmarks.pipelines.backend import Endings
@@ -33,7 +34,7 @@ class KfpBackend:
         return compiled
 
     def start(self, tag: str, endings: Endings) -> None:
-        self._tag = tag
+        self._tag, self._endings = tag, endings
         found = self._client.find_experiment(self._experiment)
         self._experiment_id = found.identity if found else self._client.create_experiment(self._experiment, tag).value
         endings.follow_with(lambda: self._follow(endings))
@@ -49,8 +50,10 @@ class KfpBackend:
         return submitted
 
     def read(self, pipeline_run_id: str) -> PipelineRun:
+        get = partial(self._client.get_run, pipeline_run_id, self._task_names[pipeline_run_id])
         try:
-            return persistently(lambda: self._client.get_run(pipeline_run_id, self._task_names[pipeline_run_id])).value
+            # After Ctrl-C, nobody wants to wait for a server to come back.
+            return (get() if self._endings.stopped.is_set() else persistently(get)).value
         except CallFailedError as error:
             if error.status != 404:
                 raise
