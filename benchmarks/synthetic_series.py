@@ -15,9 +15,9 @@ class Case(NamedTuple):
     steps: list[int]
 
 
-def noise(rng: np.random.Generator, size: int, kind: str) -> np.ndarray:
-    """On a log scale, 1 to 5 % wide."""
-    width = rng.uniform(0.01, 0.05)
+def noise(rng: np.random.Generator, size: int, kind: str, width: float | None = None) -> np.ndarray:
+    """On a log scale; by default 1 to 5 % wide."""
+    width = width or rng.uniform(0.01, 0.05)
     draws = rng.normal(size=size)
     if kind == "spikes":
         draws += (rng.random(size) < 0.03) * rng.uniform(4, 12, size)

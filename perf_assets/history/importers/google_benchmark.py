@@ -61,7 +61,7 @@ def read(document: dict[str, Any]) -> Result:
     file = msgspec.convert(document, _File, strict=False)
     context = file.context
     result = Result(FORMAT, default_suite=PureWindowsPath(context.executable).name.removesuffix(".exe") or FORMAT)
-    result.run.started_at = read_time(context.date)
+    result.run.started_at = read_time(context.date, day_first=False)  # Older releases write 11/29/19 on Windows.
     # Cache sizes stand in for the CPU's model. Its clock rate and the host's name vary from run to run.
     caches = [cache.size for cache in context.caches]
     result.run.environment = {"cores": context.num_cpus, "caches": caches, "build": context.library_build_type}

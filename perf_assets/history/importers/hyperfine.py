@@ -37,7 +37,7 @@ def read(document: dict[str, Any]) -> Result:
     for command in commands:
         # A parameter that only the set-up uses does not show in the command.
         unseen = (f"{key}={value}" for key, value in command.parameters.items() if str(value) not in command.command)
-        name = " ".join([command.command, *unseen])
+        name = " ".join([*command.command.split(), *unseen])
         name = f"{name} #{len(taken) + 1}" if name in taken else name
         taken.add(name)
         if not command.times:

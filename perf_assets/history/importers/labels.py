@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
+from datetime import UTC
 from pathlib import Path
 
 from perf_assets.benchmarks.model import canonical
@@ -50,7 +51,7 @@ def _release_folder(path: Path, root: Path, is_ray: bool) -> tuple[str | None, s
 def _fallback_revision(result: Result, path: Path) -> str:
     time = result.run.started_at
     if time and result.format.endswith(plain_csv.FORMAT):
-        return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+        return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
     return path.stem if result.default_suite else "unknown"
 
 

@@ -9,7 +9,7 @@ from perf_assets.benchmarks.pipelines.tables import PIPELINE_RUNS
 from perf_assets.delimited import Header
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers.result import Result
-from perf_assets.history.importers.sheet import at_line, column_key, rows_below
+from perf_assets.history.importers.sheet import SUMMARY_ROWS, at_line, column_key, rows_below
 from perf_assets.history.importers.times import read_time
 
 FORMAT = "kfp-tekton-csv"
@@ -44,8 +44,9 @@ def read(text: str, header: Header, file_name: str) -> list[Result]:
         result.run.parameters = {"workers": int(named[3])}
     rows = []
     for line, cells in rows_below(text, header):
-        with at_line(line):
-            rows.append(_row(header.names, list(_rejoined(cells))))
+        if cells[0].lower() not in SUMMARY_ROWS:
+            with at_line(line):
+                rows.append(_row(header.names, list(_rejoined(cells))))
     names, file_id = {row["name"] for row in rows}, fingerprint({"rows": rows, "at": result.run.started_at})
     by_pipeline: dict[str, list[dict[str, Any]]] = {}
     for number, row in enumerate(rows):

@@ -13,7 +13,7 @@ from perf_assets.delimited import Header
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers.numbers import MISSING, decimal_mark, read_number
 from perf_assets.history.importers.result import Result
-from perf_assets.history.importers.sheet import at_line, column_key, rows_below
+from perf_assets.history.importers.sheet import SUMMARY_ROWS, at_line, column_key, rows_below
 from perf_assets.history.importers.times import day_comes_first, read_time
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,6 @@ ROLES = {
     "environment": ("environment", "testbed", "machine", "host"),
 }
 DIRECTIONS: dict[str, Better] = {"lower": "lower", "smaller": "lower", "higher": "higher", "bigger": "higher"}
-SUMMARY_ROWS = frozenset({"total", "totals", "grand total", "sum", "average", "mean", "median"})
 # Too small for a Unix time, and not of the five digits in which a spreadsheet counts days.
 _DURATION = re.compile(r"(?:\d{1,4}|\d{6,7})(?:[.,]\d+)?")
 _WITH_UNIT = re.compile(r"[$€£]?[-+]?[\d.,]+ ?(?:%|[^\W\d]{1,4}(?:/s)?)?")

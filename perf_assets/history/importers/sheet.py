@@ -10,6 +10,8 @@ from itertools import islice
 from perf_assets.delimited import Header
 from perf_assets.errors import BadInputError
 
+SUMMARY_ROWS = frozenset({"total", "totals", "grand total", "sum", "average", "mean", "median"})
+
 
 def column_key(name: str) -> str:
     """The same for `Commit hash`, `commit-hash` and `commit_hash`."""
@@ -22,7 +24,7 @@ def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [cell.strip().replace("\N{NO-BREAK SPACE}", " ") for cell in row]
             if any(cells) and cells != header.names:
                 yield header.lines_above + reader.line_num, cells
     except csv.Error as error:

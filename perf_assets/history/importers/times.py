@@ -27,7 +27,7 @@ def day_comes_first(texts: Iterable[str]) -> bool | None:
 def read_time(text: str | None, day_first: bool | None = None) -> datetime | None:
     if not text:
         return None
-    moment = _parse(text, day_first)
+    moment = _parse(text, day_comes_first([text]) if day_first is None else day_first)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
