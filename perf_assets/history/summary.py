@@ -1,16 +1,14 @@
 """The gate's result as Markdown, for a job summary or a comment on a pull request."""
 
-from perf_assets.history.gate import LEAST_HISTORY, NO_DIRECTION, TOO_SHORT, Finding, Gate, SuiteResult
-from perf_assets.history.series import Verdict, relative_change
+from perf_assets.history.findings import LEAST_HISTORY, Finding
+from perf_assets.history.gate import NO_DIRECTION, TOO_SHORT, Gate, SuiteResult
+from perf_assets.history.series import relative_change
 from perf_assets.history.wording import amount, percentage
 from perf_assets.text import counted, markdown_table
 
 MOST_ROWS = 50
-SECTIONS: dict[Verdict, str] = {
-    "regression": "Regressions",
-    "change": "Moved, direction unknown",
-    "improvement": "Improvements",
-}
+ACCEPT = 'If one is intended: `perf-assets accept REVISION --metric METRIC --reason "…"`.'
+RUN_AGAIN = "One run cannot tell these from the spikes that their suite often has. The next run will."
 HINTS = {
     TOO_SHORT: f"A metric is judged once it has {LEAST_HISTORY} earlier runs with the same parameters and environment.",
     NO_DIRECTION: "To have a metric without a direction judged: `perf-assets direction METRIC lower` (or `higher`).",
@@ -21,24 +19,23 @@ def headline(gate: Gate) -> str:
     failed = sum(suite.outcome == "failed" for suite in gate.suites)
     unjudged = sum(suite.outcome == "not judged" for suite in gate.suites)
     judged = counted(sum(suite.judged for suite in gate.suites), "metric")
+    unconfirmed = sum(len(suite.unconfirmed) for suite in gate.suites)
+    caveats = f"; {unconfirmed:,} unconfirmed" if unconfirmed else ""
+    caveats += f"; {counted(unjudged, 'suite')} not judged" if unjudged else ""
     return {
         "failed": f"The newest run of {counted(failed, 'suite')} failed",
         "regressed": f"{counted(len(gate.findings('regression')), 'regression')} in {judged}",
-        "passed": f"No regression in {judged}" + (f"; {counted(unjudged, 'suite')} not judged" if unjudged else ""),
+        "passed": f"No regression in {judged}{caveats}",
         "not judged": "Nothing could be judged",
     }[gate.outcome]
 
 
 def summarise(gate: Gate) -> str:
     parts = [f"## {headline(gate)}"]
-    for verdict, title in SECTIONS.items():
-        if findings := gate.findings(verdict):
-            header = ("Suite", "Metric", "Change", "Baseline", "Newest", "Since")
-            parts += [f"### {title}", markdown_table(header, map(_finding_cells, findings[:MOST_ROWS]))]
-            if len(findings) > MOST_ROWS:
-                parts.append(f"And {len(findings) - MOST_ROWS:,} smaller ones.")
-            if verdict == "regression":
-                parts.append('If one is intended: `perf-assets accept REVISION --metric METRIC --reason "…"`.')
+    parts += _section("Regressions", gate.findings("regression"), ACCEPT)
+    parts += _section("Unconfirmed", [finding for suite in gate.suites for finding in suite.unconfirmed], RUN_AGAIN)
+    parts += _section("Moved, direction unknown", gate.findings("change"))
+    parts += _section("Improvements", gate.findings("improvement"))
     if gate.suites:
         header = ("Suite", "Newest revision", "Result", "Metrics judged", "Not judged", "Error")
         columns = len(header) - all(suite.outcome != "failed" for suite in gate.suites)
@@ -48,6 +45,14 @@ def summarise(gate: Gate) -> str:
         parts.append("There are no runs yet. Add some with `perf-assets bench` or `perf-assets import`.")
     parts += (hint for reason, hint in HINTS.items() if any(suite.left_out[reason] for suite in gate.suites))
     return "\n\n".join(parts) + "\n"
+
+
+def _section(title: str, findings: list[Finding], *advice: str) -> list[str]:
+    if not findings:
+        return []
+    header = ("Suite", "Metric", "Change", "Baseline", "Newest", "Since")
+    more = [f"And {len(findings) - MOST_ROWS:,} more."] if len(findings) > MOST_ROWS else []
+    return [f"### {title}", markdown_table(header, map(_finding_cells, findings[:MOST_ROWS])), *more, *advice]
 
 
 def _finding_cells(finding: Finding) -> list[str]:

@@ -1,0 +1,54 @@
+import json
+
+import numpy as np
+
+from perf_assets.history.detector import find_shifts
+from perf_assets_tests.history.builders import add_runs, history_of, noisy, rows, write
+
+
+def test_from_an_import_to_an_accepted_regression(cli, tmp_path):
+    table = zip(noisy((100, 29), (130, 1)), noisy((50, 15), (25, 15)), strict=True)
+    text = "commit,latency,size\n" + "".join(f"1.{run},{a},{b}\n" for run, (a, b) in enumerate(table))
+    assert "60 values in 2 series" in cli("import", write(tmp_path / "api.csv", text)).stderr
+    assert cli("changes").stdout.splitlines()[2].split()[:4] == ["1.15", "change", "api", "size"]
+    assert "2 (no direction)" in cli("check", status=2).stdout
+
+    cli("direction", "*", "lower", "--suite", "api")
+    assert [row["verdict"] for row in json.loads(cli("changes", "--format", "json").stdout)] == ["improvement"]
+    summary = cli("check", status=1).stdout
+    assert summary.startswith("## 1 regression in 2 metrics\n")
+    assert "| api | latency | +" in summary
+    assert cli("compare", "1.28", "1.29").stdout.splitlines()[2].split()[:3] == ["regression", "api", "latency"]
+
+    cli("accept", "1.29", "--reason", "TLS is on now.")
+    assert cli("check").stdout.startswith("## No regression in 2 metrics\n")
+
+
+def test_check_with_no_runs_a_failed_run_or_an_unknown_suite(cli, store):
+    assert "no runs yet" in cli("check", status=2).stdout
+    add_runs(store, {"latency": [1]}, error="The cluster died.")
+    assert "The cluster died." in cli("check", status=3).stdout
+    assert "There is no suite 'serve'. The suites are: suite." in cli("check", "--suite", "serve", status=2).stderr
+
+
+def test_a_folder_without_results_is_an_error(cli, tmp_path):
+    write(tmp_path / "docs/README.md", "Hello")
+    assert "There are no results in" in cli("import", tmp_path / "docs", status=2).stderr
+
+
+def test_rays_published_history(cli, store, shared):
+    messages = cli("import", shared / "data/results/ray", status=2).stderr
+    assert "3,406 values in 64 series" in messages
+    assert "1.12.0/benchmarks/many_tasks.json: it is not valid JSON" in messages
+    assert "1 file could not be imported" in messages
+    assert rows(store, "SELECT count(*), count(DISTINCT (suite, name)) FROM benchmark_metrics") == [(3406, 64)]
+
+    changes = json.loads(cli("changes", "--format", "json").stdout)
+    found = {(row["name"], row["revision"]): row for row in changes}
+    assert found["pgs_per_second", "2.43.0"]["verdict"] == "regression"
+    assert found["stage_3_creation_time", "2.4.0"]["verdict"] == "regression"
+    assert found["pgs_per_second", "2.10.0"]["earliest_revision"] == "2.7.0"
+
+    rng = np.random.default_rng(11)
+    alarmed = [bool(find_shifts(rng.permutation(each.values))) for each in history_of(store).series for _ in range(20)]
+    assert np.mean(alarmed) <= 0.01

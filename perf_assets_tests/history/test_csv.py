@@ -1,0 +1,151 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from perf_assets_tests.history.builders import import_into, read, rows, write
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "results.csv"
+
+
+def values(gathered):
+    assert gathered.problems == []
+    return [(each.run.revision, metric.name, metric.value) for each in gathered.results for metric in each.run.reported]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "revision,metric,value\nv1,p50,1234.5\nv2,p50,2\n",
+        "commit,p50\nv1,1234.5\nv2,2",
+        "\ufeff Revision , Metric , VALUE \r\nv1, p50, 1234.5\r\n\r\n,,\r\nv2,p50,2\r\n",
+        "Nightly results\nDate,2024-03-01\n\nrevision;metric;value\nv1;p50;1.234,5\nv2;p50;2\n",
+        'Commit hash,p50\nv1,"1,234.5"\nv2,2\nTotal,"1,236.5"\n',
+        "commit\tp50\nv1\t1\N{NO-BREAK SPACE}234,5\ncommit\tp50\nv2\t2\n",
+        "value|name|version\n1.2345e3|p50|v1\n2|p50|v2\n",
+        "commit,p50,note\nv1,1234.5,after the upgrade\nv2,2,\nExported by hand\n",
+    ],
+)
+def test_one_table_however_it_was_saved(file, text):
+    assert values(read(file, text)) == [("v1", "p50", 1234.5), ("v2", "p50", 2)]
+
+
+def test_the_optional_columns_of_a_long_table(file):
+    text = "suite,revision,metric,value,unit,time,better,host\napi,v1,rate,9,1/s,2024-03-01,Higher is better,arm\n"
+    [result] = read(file, text).results
+    run, [metric] = result.run, result.run.reported
+    assert (run.suite, run.started_at, run.environment) == ("api", datetime(2024, 3, 1, tzinfo=UTC), {"name": "arm"})
+    assert (metric.unit, metric.better) == ("1/s", "higher")
+
+
+def test_missing_values_are_gaps_and_zeros_are_values(file):
+    text = "commit,a,b\nv1,,1\nv2,NaN,n/a\nv3,0,inf\nv4,5\n"
+    assert values(read(file, text)) == [("v1", "b", 1), ("v3", "a", 0), ("v4", "a", 5)]
+
+
+def test_repeated_rows_are_repeated_runs_even_with_equal_values(store, file):
+    import_into(store, write(file, "revision,metric,value\nv1,a,1\nv1,b,2\nv1,a,1\nv1,b,2\n"))
+    assert rows(store, "SELECT count(*), count(DISTINCT run_id) FROM benchmark_metrics") == [(4, 2)]
+
+
+def test_a_branch_is_a_series_of_its_own(file):
+    results = read(file, "commit,branch,a\nv1,main,1\nv2,fix,2\n").results
+    assert [each.run.parameters for each in results] == [{"branch": "main"}, {"branch": "fix"}]
+
+
+def test_a_column_of_durations_named_time_is_a_metric(file):
+    assert values(read(file, "commit,time\nv1,12.5\n")) == [("v1", "time", 12.5)]
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2024-03-14T02:00:00Z",
+        "2024.03.14 3:00:00 +0100",
+        "1710381600",
+        "1710381600000",
+        "14/03/2024 02:00",
+        "3/14/2024 2:00 AM",
+        "14.03.2024 02:00",
+        "14 Mar 2024 02:00",
+    ],
+)
+def test_spellings_of_a_time(file, time):
+    assert values(read(file, f"time,a\n{time},1\n")) == [("2024-03-14 02:00:00", "a", 1)]
+
+
+def test_a_date_and_a_time_in_two_columns(file):
+    assert values(read(file, "date,time,a\n2024-03-14,02:00,1\n")) == [("2024-03-14 02:00:00", "a", 1)]
+
+
+def test_one_date_settles_the_order_for_its_column(file):
+    assert [revision for revision, _, _ in values(read(file, "date,a\n01/02/2024,1\n13/02/2024,2\n"))] == [
+        "2024-02-01",
+        "2024-02-13",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("date,a\n01/02/2024,1\n", "line 2: '01/02/2024' could have its day or its month first"),
+        ("date,a\n13/02/2024,1\n02/14/2024,1\n", "line 3: '02/14/2024' is not a date"),
+        ("date,a\nMarch,1\n", "line 2: 'March' is not a date"),
+        ('commit,a\nv1,"1,234"\n', "line 2: '1,234' could have decimals or grouped thousands"),
+        ("commit;a\nv1;1.234\n", "line 2: '1.234' could have decimals or grouped thousands"),
+        ("commit;a\nv1;1,5\nv2;2.5\n", "line 3: '2.5' under 'a' is not a number like 1234,5"),
+        ("commit,a\nv1,1,5\n", "line 2 has 3 cells under 2 headings"),
+        ("commit,a\nv1,1\nv2,oops\n", "line 3: 'oops' under 'a' is not a number"),
+        ("commit,a,b\nv1,12 ms,1\n", "line 2: '12 ms' under 'a' is not a number"),
+        ("commit,a\nv1,1\n,2\n", "line 3: it has neither a revision nor a time"),
+        ("commit,a,a\nv1,1,2\n", "two metrics named 'a'"),
+        ("revision,metric,value,better\nv1,a,1,faster\n", "line 2: 'faster' is no direction"),
+        ("a,b\n1,2\n", "no header that names results"),
+        ("commit,a\n", "holds no values"),
+        ("commit,caf\xe9\nv1,1\n".encode("latin-1"), "not UTF-8"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(file, text, message):
+    gathered = read(file, text)
+    assert gathered.results == []
+    assert gathered.problems[0].startswith("results.csv: ")
+    assert message in gathered.problems[0]
+
+
+def test_a_revision_option_does_not_flatten_a_history(file):
+    assert "without --revision" in read(file, "commit,a\nv1,1\nv2,2\n", revision="v3").problems[0]
+
+
+PIPELINES = """\
+Pipeline,Status,Compile_Time,Submit_Time,Run_Time,Num_TaskRuns,Num_Runs,Total_TaskRun_Time,Total_Run_Time,\
+Total_Time_Spent_On_Tasks,Time_Spent_Outside_Of_Tasks,Average_Taskrun_Time,Average_RunCR_Time,Total_Number_Of_Tasks,\
+Average_Time_Spent_Outside_Of_Tasks
+step20,Succeeded,0:00:00.250000,0:00:01.500000,0:02:52,3,1,0:05:16,0:00:00,0:05:16,-1 day, 23:57:36,0:01:45,0:00:00,4,0:01:19
+step21,Completed,0:00:00.250000,0:00:01.500000,0:00:30,2,0,0:00:20,0:00:00,0:00:20,0:00:10,0:00:10,0:00:00,2,0:00:10
+step22,Failed,0:00:00.250000,0:00:01.500000,0:00:01,0,0,0:00:00,0:00:00,0:00:00,0:00:01,0:00:00,0:00:00,0,0:00:00
+"""  # noqa: E501
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_negative_durations_comma_does_not_shift_the_pipelines_columns(store, tmp_path, separator):
+    text = PIPELINES.replace(",", separator).replace("day;", "day,")
+    import_into(store, write(tmp_path / "perf_test_20210304_120000_N2_host.csv", text))
+    columns = "pipeline, status, duration_s, task_time_s, outside_tasks_s, task_count"
+    assert rows(store, f"SELECT {columns} FROM pipeline_runs ORDER BY name") == [
+        ("step2", "succeeded", 172, 316, None, 4),
+        ("step2", "succeeded", 30, 20, 10, 2),
+        ("step2", "failed", 1, 0, 1, 0),
+    ]
+    assert rows(store, "SELECT value FROM benchmark_samples WHERE name = 'step2_run_minus_tasks'") == [(-144,), (10,)]
+    assert rows(store, "SELECT suite, revision, value FROM benchmark_metrics WHERE name = 'step2_duration'") == [
+        ("pipelines", "2021-03-04 12:00:00", 101)
+    ]
+
+
+def test_a_pipelines_file_that_grew_is_still_one_run(store, tmp_path):
+    file = tmp_path / "perf_test_20210304_120000_N2_host.csv"
+    import_into(store, write(file, "".join(PIPELINES.splitlines(keepends=True)[:2])))
+    import_into(store, write(file, PIPELINES))
+    assert rows(store, "SELECT count(*), count(DISTINCT run_id) FROM pipeline_runs") == [(3, 1)]
