@@ -1,6 +1,6 @@
 """How often `check` passes an unchanged suite of 100 metrics, and catches one regression in it. Synthetic data.
 
-    python benchmarks/gate_accuracy.py
+python benchmarks/gate_accuracy.py
 """
 
 import click

@@ -1,6 +1,6 @@
 """How long `import` takes with detection and the gate, through the real command. All but Ray's data is synthetic.
 
-    python benchmarks/history_speed.py --ray RAY/release/perf_metrics
+python benchmarks/history_speed.py --ray RAY/release/perf_metrics
 """
 
 import json

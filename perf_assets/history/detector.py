@@ -15,8 +15,6 @@ from perf_assets.history.series import Values
 SHORTEST_LEVEL = 3
 SIGNIFICANCE = 0.01
 FARTHEST_EVIDENCE = 300
-# About how many independent places the search for one step tries. Set by simulation.
-PLACES_TRIED = 30
 # Standard errors at which a cut is proposed: against a whole stretch, and against the runs nearby.
 PROPOSAL, LOCAL_PROPOSAL = 3, 4
 LOCAL_WIDTHS = np.array([[4], [12], [40]])
@@ -108,9 +106,13 @@ def _p_value(levels: Values, start: int, cut: int, end: int) -> float:
     window, at = levels[first : min(end, cut + FARTHEST_EVIDENCE)], cut - first
     # A short level in the midst of a series has many more places to turn up in than a lasting one.
     inner = [length for length, is_inner in ((cut - start, start > 0), (end - cut, end < len(levels))) if is_inner]
-    places = PLACES_TRIED * max(1, 3 * len(window) / min(inner, default=math.inf))
+    # Both factors were set by simulation, for fewer than one false alarm in 20,000 points.
+    places = 5 * math.sqrt(len(levels)) * max(1, 1.5 * len(window) / min(inner, default=math.inf))
     if (by_size := places * size_p_value(window, at)) > SIGNIFICANCE:
         return by_size
+    nearer_new = np.abs(window - median(window[at:])) < np.abs(window - median(window[:at]))
+    if min(np.count_nonzero(nearer_new[at:]), np.count_nonzero(~nearer_new[:at])) < SHORTEST_LEVEL:
+        return 1  # No level, but a spike of two runs and a neighbour.
     by_order = order_p_value(window, at)
     # Ranks of a few points never prove much. Where clear room parts the sides, the cut has just one place to be.
     is_clear = gap(window, at) > 2 * spread(residuals(window, [at]))

@@ -21,7 +21,8 @@ def size_p_value(window: Values, cut: int) -> float:
     deviations = residuals(window, [cut])
     if not (limit := SPIKE_SPREADS * spread(deviations)):
         return float(window[0] == window[-1])
-    calm = (window - deviations + np.clip(deviations, -limit, limit) - window[cut]) / limit
+    damped = np.where(np.abs(deviations) < 2 * limit, np.clip(deviations, -limit, limit), 0)
+    calm = (window - deviations + damped - window[cut]) / limit
     terms = np.stack([np.ones(size), np.arange(size) >= cut, calm])
     # Generalised least squares of the values on a constant and the step, for every autocorrelation at once.
     lagged = terms[:, 1:] @ terms[:, :-1].T

@@ -22,8 +22,8 @@ def tick(instance):
 
     def tick(sensor):
         resources = {"store": StoreResource()}
-        context = dg.build_sensor_context(instance, cursors.get(sensor.name), resources=resources)
-        request = sensor(context)
+        with dg.build_sensor_context(instance, cursors.get(sensor.name), resources=resources) as context:
+            request = sensor(context)
         cursors[sensor.name] = context.cursor
         if isinstance(request, dg.SkipReason):
             return request.skip_message

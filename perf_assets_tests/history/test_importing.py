@@ -132,7 +132,9 @@ def test_a_tekton_run_counts_once_as_far_as_it_got(store, tmp_path):
 
 
 def test_captured_tekton_folders(store, shared):
-    imported = import_into(store, *(shared / "data/pipelines" / name for name in ("tekton-dashboard", "retryable-pipeline")))
+    imported = import_into(
+        store, *(shared / "data/pipelines" / name for name in ("tekton-dashboard", "retryable-pipeline"))
+    )
     assert imported.problems == []
     assert rows(store, "SELECT status, duration_s, task_count, task_time_s FROM pipeline_runs ORDER BY ALL") == [
         ("failed", 172, 3, 316),
@@ -157,12 +159,14 @@ def test_input_past_the_limits_is_refused_in_little_memory(tmp_path):
     aliases = "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(60))
     write(folder / "aliases.yaml", f"a0: &a0 {{apiVersion: tekton.dev/v1}}\n{aliases}")
     write(folder / "deep.json", "[" * 1_000_000)
-    write(folder / "deep.yaml", "apiVersion: tekton.dev/v1\nitems: " + "[" * 1_000_000)
+    write(folder / "deep.yaml", "apiVersion: tekton.dev/v1\nitems:\n" + "- " * 1_000_000)
     with write(folder / "huge.json", "{").open("r+b") as file:
         file.truncate(2**32)
     write(folder / "line.csv", "commit,a\n" + "1," * 10_000_000)
     write(folder / "name.json", ray_file(**{"n" * 2001: 1}))
-    done = subprocess.run([sys.executable, "-c", UNDER_A_MEMORY_CAP, folder], capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        [sys.executable, "-c", UNDER_A_MEMORY_CAP, folder], capture_output=True, text=True, timeout=120
+    )
     causes = ["YAML aliases", "100 levels", "100 levels", "larger than 256 MB", "more than 1 MB", "2,000 characters"]
     assert done.stderr == ""
     for problem, cause in zip(done.stdout.splitlines(), causes, strict=True):

@@ -11,7 +11,7 @@ from perf_assets.history.freshness import changes_are_current, table_versions
 from perf_assets.text import counted
 
 DOWNSTREAM = [asset.key for asset in (*TABLE_ASSETS, metric_changes)]
-QUICK_SUITES = [dg.AssetKey(name) for name in ("serve", "placement_groups")]
+QUICK_SUITES = [dg.AssetKey(name) for name in ("serve", "placement_groups", "pipelines")]
 
 import_results = asset_job("import_results", [imported_results.key, *DOWNSTREAM], "Imports results, then finds shifts.")
 detect_changes = asset_job("detect_changes", DOWNSTREAM, "Finds level shifts, and runs the gate.")
