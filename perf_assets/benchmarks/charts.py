@@ -59,7 +59,7 @@ def _distributions(cases: pd.DataFrame, unit: str) -> alt.LayerChart:
     least, most = cases["min"].min(), cases["max"].max()
     logarithmic = least > 0 and most > 30 * least
     scale = alt.Scale(type="log", domain=[least / 1.3, most * 1.3], nice=False) if logarithmic else alt.Scale(zero=True)
-    axis = alt.Axis(title=f"{unit} (log scale)" if logarithmic else unit, tickCount=6, format=",~g")
+    axis = alt.Axis(title=f"{unit} (log scale)" if logarithmic else unit, tickCount=6, format=",.6~g")
     marked = ["p50", "p90", "p99"]
     percentiles = (
         rows.transform_fold([*marked], as_=["percentile", "value"])

@@ -17,7 +17,7 @@ def health_by_replicas(samples: pd.DataFrame) -> alt.ConcatChart | None:
             x=alt.X("replicas:O", axis=alt.Axis(labelAngle=0, labelOverlap=True))
         )
         extent = base.mark_rule(color=SKY, strokeWidth=3).encode(
-            y=alt.Y("min:Q", axis=alt.Axis(title=None, tickCount=4, format="~g", minExtent=44)), y2="max:Q"
+            y=alt.Y("min:Q", axis=alt.Axis(title=None, tickCount=4, format=",.6~g", minExtent=44)), y2="max:Q"
         )
         mean = base.mark_line(point=True).encode(y="mean:Q")
         panels.append(alt.LayerChart(layer=[extent, mean], title=alt.Title(str(metric), fontSize=11)))

@@ -50,7 +50,7 @@ def _application(plan: ControllerPlan, target: int) -> Application:
 
 
 def _measure(plan: ControllerPlan, target: int, name: str) -> None:
-    with deployed(_application(plan, target), name) as handle:
+    with deployed(_application(plan, target), name, delete_s=plan.timeout_s) as handle:
         events.step(f"Scaling to a target of {target}", plan.timeout_s)
         cpu_before, start = time.process_time(), time.perf_counter()
         requests: list[Any] = [handle.remote() for _ in range(target)]

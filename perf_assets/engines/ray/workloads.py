@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from google.protobuf.wrappers_pb2 import StringValue
@@ -101,11 +101,16 @@ def application(app: App, plan: ServePlan) -> Application:
 
 
 @contextmanager
-def deployed(app: Application, name: str, *, routed: bool = False) -> Iterator[DeploymentHandle[Any]]:
+def deployed(
+    app: Application, name: str, *, routed: bool = False, delete_s: float = 60
+) -> Iterator[DeploymentHandle[Any]]:
     """Runs an app under a name and route that nobody else has, and deletes that app alone."""
     try:
         events.step(f"Deploying {name}", DEPLOY_S, shown=False)
         yield serve.run(app, name=name, route_prefix=f"/{name}" if routed else None)
-        events.step(f"Deleting {name}", DEPLOY_S, shown=False)
     finally:
-        serve.delete(name)
+        events.step(f"Deleting {name}", delete_s, shown=False)
+        while name in serve.status().applications:
+            # Serve stops waiting after a minute, which is too short for thousands of replicas.
+            with suppress(TimeoutError):
+                serve.delete(name)
