@@ -1,5 +1,7 @@
 """The look that all charts share, and their rendering, which needs no browser and no network."""
 
+import json
+import re
 from typing import TYPE_CHECKING, Any
 
 import vl_convert
@@ -22,10 +24,16 @@ THEME = {
     "range": {"category": [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]},
 }
 
+# Vega looks strings up in plain objects, and so fails on these names unless they are changed a little.
+_OBJECT_MEMBER = re.compile(
+    r'"(constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(?:Locale)?String|valueOf|__\w+__)"'
+)
+
 
 def specification(chart: "Chart") -> dict[str, Any]:
     """The themed Vega-Lite specification."""
-    return chart.to_dict(validate=False) | {"config": THEME}
+    text = _OBJECT_MEMBER.sub('"\\1\N{ZERO WIDTH SPACE}"', json.dumps(chart.to_dict(validate=False)))
+    return dict(json.loads(text), config=THEME)
 
 
 def to_svg(chart: "Chart") -> str:

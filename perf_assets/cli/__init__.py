@@ -29,14 +29,27 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (KeyboardInterrupt, click.Abort):
-            message, status = "Interrupted. What was finished is kept.", INTERRUPTED
-        except PerfAssetsError as error:
-            message, status = f"Error: {error}", error.exit_status
-        except OSError as error:
-            message, status = f"Error: {error}", RunFailedError.exit_status
+        except (KeyboardInterrupt, Exception) as error:
+            if _is_interrupt(error):
+                message, status = "Interrupted. What was finished is kept.", INTERRUPTED
+            elif isinstance(error, PerfAssetsError):
+                message, status = f"Error: {error}", error.exit_status
+            elif isinstance(error, OSError):
+                message, status = f"Error: {error}", RunFailedError.exit_status
+            else:
+                raise
         click.echo(printable(message), err=True)
         sys.exit(status)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Dagster, DuckDB and extension modules that are being imported each turn Ctrl-C into an error of their own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt | click.Abort)
+        or type(error).__name__ == "DagsterExecutionInterruptedError"
+        or str(error) == "Query interrupted"
+        or _is_interrupt(error.__cause__ or error.__context__)
+    )
 
 
 @click.group(cls=_Commands, commands=collect("perf_assets.cli.commands", "command"))

@@ -1,16 +1,19 @@
 """Runs jobs in this process, in the instance that the UI shows."""
 
-from collections.abc import Mapping, Sequence
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 from pydantic import ValidationError
+from sqlalchemy.exc import DBAPIError
 
 from perf_assets.catalog import open_store
 from perf_assets.definitions import defs
 from perf_assets.defs.instance import open_instance
 from perf_assets.defs.orphans import fail_orphaned_runs, process_tag
-from perf_assets.errors import BadInputError
+from perf_assets.errors import BadInputError, RunFailedError
 
 # Messages reach the terminal through the package's logger; Dagster's event log is for the UI.
 QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
@@ -31,24 +34,31 @@ def run_job(
         "resources": {resource: {"config": dict(values)} for resource, values in (resources or {}).items()},
         "loggers": QUIET,
     }
-    with open_instance(open_store()) as instance:
+    with _as_messages(), open_instance(open_store()) as instance:
         fail_orphaned_runs(instance)
         if partition is not None and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition):
             instance.add_dynamic_partitions(str(job.partitions_def.name), [partition])
+        return job.execute_in_process(
+            run_config,
+            instance,
+            partition_key=partition,
+            asset_selection=[dg.AssetKey(asset) for asset in only] if only else None,
+            tags=process_tag(),
+        )
+
+
+@contextmanager
+def _as_messages() -> Iterator[None]:
+    """Takes errors out of Dagster's wrapping."""
+    try:
         try:
-            return job.execute_in_process(
-                run_config,
-                instance,
-                partition_key=partition,
-                asset_selection=[dg.AssetKey(asset) for asset in only] if only else None,
-                tags=process_tag(),
-            )
-        except dg.DagsterExecutionInterruptedError:
-            raise KeyboardInterrupt from None
-        except dg.DagsterInvalidConfigError as error:
-            raise BadInputError(" ".join(problem.message for problem in error.errors)) from None
-        except ValidationError as error:
-            problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}." for problem in error.errors())
-            raise BadInputError(" ".join(problems)) from None
+            yield
         except dg.DagsterUserCodeExecutionError as error:
             raise error.user_exception from None
+    except dg.DagsterInvalidConfigError as error:
+        raise BadInputError(" ".join(problem.message for problem in error.errors)) from None
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}." for problem in error.errors())
+        raise BadInputError(" ".join(problems)) from None
+    except (DBAPIError, sqlite3.Error) as error:
+        raise RunFailedError(f"Dagster cannot keep its history of runs: {getattr(error, 'orig', error)}.") from None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from perf_assets.errors import BadInputError
+from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets.store import generations
 from perf_assets.store.files import write_atomically
 from perf_assets.store.index import Index
@@ -79,7 +79,10 @@ class Store:
     def refresh(self) -> None:
         """Brings `metrics.duckdb` up to the record."""
         self.create()
-        generations.refresh(self.database, self._index)
+        try:
+            generations.refresh(self.database, self._index)
+        except duckdb.Error as error:
+            raise RunFailedError(f"{self.database} could not be rebuilt; the results are kept. {error}") from None
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """Every table as of now, in a private database that no other reader or writer can lock."""

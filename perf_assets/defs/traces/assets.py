@@ -54,7 +54,7 @@ def trace_files(
 
     data = store.open()
     sources = Sources(data.root, config.paths, context.partition_key if config.whole_paths else None)
-    with trace_engine.started() as engine:
+    with trace_engine.started(data.root) as engine:
         files = read_cell(data, provenance(context), sources, engine, wait_for_copies=config.wait_for_copies)
     data.refresh()
     published = _published(context, data, TRACE_FILES, [vars(file) for file in files])
@@ -113,7 +113,7 @@ def _figure(
 ) -> dg.MaterializeResult[None]:
     from perf_assets.traces import charts
 
-    with trace_engine.started() as engine:
+    with trace_engine.started(store.root) as engine:
         figure = update_figure(store, table, provenance(context), engine, edges, trace_engine.spill)
     store.refresh()
     return described(

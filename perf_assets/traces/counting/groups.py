@@ -48,6 +48,10 @@ class Piece:
             return {name: batch[name].to_numpy(zero_copy_only=False) for name in batch.column_names}
 
 
+Hand = tuple[int, Sequence[Piece]]
+"""Pieces of one kind that are dealt together, and the number of their file."""
+
+
 @dataclass(frozen=True)
 class Deal:
     """One round of dealing: the files in `folder`, each with a batch for every group."""
@@ -55,10 +59,12 @@ class Deal:
     folder: Path
     groups: int
     depth: int
+    kinds: tuple[str, ...]
+    """Of each file. They are not listed from the folder, so that a missing one is an error and not a low count."""
 
-    def write(self, numbered_pieces: tuple[int, Sequence[Piece]]) -> None:
-        number, pieces = numbered_pieces
-        target = self.folder / f"{pieces[0].kind}-{number}.arrow"
+    def write(self, hand: Hand) -> None:
+        number, pieces = hand
+        target = self.folder / f"{number}.arrow"
         if target.exists():
             return
         rows = _joined(pieces[0].kind, pieces)
@@ -74,11 +80,11 @@ class Deal:
                 writer.write_batch(dealt.slice(start, size))
 
     def pieces(self, group: int) -> Iterator[Piece]:
-        for path in sorted(self.folder.glob("*.arrow")):
-            with pa.memory_map(str(path)) as file:
+        for number, kind in enumerate(self.kinds):
+            with pa.memory_map(str(path := self.folder / f"{number}.arrow")) as file:
                 rows = json.loads(pa.ipc.open_file(file).schema.metadata[b"sizes"])[group]
             if rows:
-                yield Piece(path.name.partition("-")[0], path, group, rows)
+                yield Piece(kind, path, group, rows)
 
 
 def count_cell(parsed: Mapping[Path, str], edges: Edges, engine: Engine, spill: Path) -> Tally:
@@ -87,8 +93,8 @@ def count_cell(parsed: Mapping[Path, str], edges: Edges, engine: Engine, spill: 
     most_rows = engine.rows_at_once
     if _rows(pieces) <= min(most_rows, QUICKEST_ROWS):
         return _tally_pieces(edges, pieces)
-    deal = _plan(spill / str(most_rows), pieces, most_rows, depth=0)
-    run_all(engine, "Grouping by machine", deal.write, _hands(pieces, most_rows))
+    deal, hands = _plan(spill / str(most_rows), pieces, most_rows, depth=0)
+    run_all(engine, "Grouping by machine", deal.write, hands)
     return _sum(run_all(engine, "Counting", partial(_count_group, edges, deal, most_rows), range(deal.groups)))
 
 
@@ -101,8 +107,8 @@ def _count_group(edges: Edges, deal: Deal, most_rows: int, group: int) -> Tally:
     if _rows(pieces) <= most_rows or deal.depth == 2:
         counts = _tally_pieces(edges, pieces)
     else:
-        again = _plan(deal.folder / str(group), pieces, most_rows, deal.depth + 1)
-        for hand in _hands(pieces, most_rows):
+        again, hands = _plan(deal.folder / str(group), pieces, most_rows, deal.depth + 1)
+        for hand in hands:
             again.write(hand)
         counts = _sum(_count_group(edges, again, most_rows, part) for part in range(again.groups))
     write_atomically(saved, json.dumps(list(counts.items())))
@@ -110,12 +116,14 @@ def _count_group(edges: Edges, deal: Deal, most_rows: int, group: int) -> Tally:
     return counts
 
 
-def _plan(folder: Path, pieces: Sequence[Piece], most_rows: int, depth: int) -> Deal:
-    return Deal(folder, min(math.ceil(_rows(pieces) / min(QUICKEST_ROWS, most_rows / 2)), MOST_GROUPS), depth)
+def _plan(folder: Path, pieces: Sequence[Piece], most_rows: int, depth: int) -> tuple[Deal, list[Hand]]:
+    groups = min(math.ceil(_rows(pieces) / min(QUICKEST_ROWS, most_rows / 2)), MOST_GROUPS)
+    hands = _hands(pieces, most_rows)
+    return Deal(folder, groups, depth, tuple(hand[0].kind for _, hand in hands)), hands
 
 
-def _hands(pieces: Sequence[Piece], most_rows: int) -> list[tuple[int, Sequence[Piece]]]:
-    """Pieces of one kind to deal together. Larger cells get larger hands, which keeps their batches long."""
+def _hands(pieces: Sequence[Piece], most_rows: int) -> list[Hand]:
+    """Larger cells get larger hands, which keeps their batches long."""
     size = min(max(_rows(pieces) // 32, QUICKEST_ROWS), most_rows)
     hands: list[list[Piece]] = []
     for piece in sorted(pieces, key=lambda piece: piece.kind):
