@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Mapping
 from contextlib import redirect_stdout
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -16,7 +17,7 @@ from perf_assets.benchmarks.ray.controller import ControllerPlan, health_measure
 from perf_assets.engines.ray import events
 from perf_assets.engines.ray.driver import live_nodes
 from perf_assets.engines.ray.workloads import Blocker, Composed, bind, deployed
-from perf_assets.errors import RunFailedError
+from perf_assets.errors import BadInputError, RunFailedError
 
 POLL_S = 0.2
 UNLIMITED = 100_000
@@ -24,6 +25,8 @@ UNLIMITED = 100_000
 
 def run(job: Mapping[str, Any]) -> None:
     plan = ControllerPlan.of("quick", job["plan"])
+    if "controller-health" not in _serve_command().commands:
+        raise BadInputError(f"Ray {ray.__version__} has no `serve controller-health`. This suite needs a newer Ray.")
     if others := len(serve.status().applications):
         events.emit("environment", facts={"other_serve_apps": others})
         events.emit("notice", text="Serve runs other apps here. Their work is part of the controller's figures.")
@@ -81,12 +84,16 @@ def _replicas(name: str) -> int:
     return sum(count for state, count in deployment.replica_states.items() if state == "RUNNING")
 
 
+@cache
+def _serve_command() -> Any:
+    return entry_points(group="console_scripts")["serve"].load()
+
+
 def _health() -> dict[str, Any]:
     """`serve controller-health`, run in this process: a new one for each sample would load the node for seconds."""
-    command = entry_points(group="console_scripts")["serve"].load()
     with redirect_stdout(io.StringIO()) as output:
         try:
-            command.main(["controller-health", "--json"], standalone_mode=False)
+            _serve_command().main(["controller-health", "--json"], standalone_mode=False)
         except SystemExit:
             raise RunFailedError("Serve's controller did not report its health. See its log.") from None
     return dict(json.loads(output.getvalue()))

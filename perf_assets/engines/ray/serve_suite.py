@@ -13,6 +13,7 @@ import grpc
 import uvloop
 from google.protobuf.wrappers_pb2 import StringValue
 from ray import serve
+from ray.serve.handle import DeploymentHandle
 
 from perf_assets.benchmarks.http_client import HttpClient
 from perf_assets.benchmarks.load import count_tokens
@@ -87,6 +88,10 @@ def run(job: Mapping[str, Any]) -> None:
     for protocol in proxy.unavailable.keys() & plan.protocols:
         events.emit("skipped", case=protocol, reason=proxy.unavailable[protocol])
     cases = [case for case in plan.cases() if case.protocol not in proxy.unavailable]
+    if not hasattr(DeploymentHandle, "choose_replica"):
+        for case in [case for case in cases if case.choose_dispatch]:
+            events.emit("skipped", case=case.name, reason="This version of Ray has no choose_replica.")
+            cases.remove(case)
     with ExitStack() as stack:
         loop = stack.enter_context(asyncio.Runner(loop_factory=uvloop.new_event_loop))
         if any(case.protocol == "handle" for case in cases):

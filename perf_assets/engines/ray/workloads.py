@@ -103,7 +103,7 @@ def application(app: App, plan: ServePlan) -> Application:
 @contextmanager
 def deployed(
     app: Application, name: str, *, routed: bool = False, delete_s: float = 60
-) -> Iterator[DeploymentHandle[Any]]:
+) -> Iterator["DeploymentHandle[Any]"]:
     """Runs an app under a name and route that nobody else has, and deletes that app alone."""
     try:
         events.step(f"Deploying {name}", DEPLOY_S, shown=False)
