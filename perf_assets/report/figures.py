@@ -58,9 +58,10 @@ def pipelines(connection: DuckDBPyConnection, source_of: Mapping[str, str]) -> S
     """Where each pipeline's time went when it was last run, and the timeline of its worst copy."""
     runs = connection.execute(files("perf_assets.report").joinpath("sql/newest_pipeline_runs.sql").read_text()).df()
     figures = []
-    if runs["duration_s"].notna().any():
+    # Apart, because seconds on a laptop would vanish beside minutes on a cluster.
+    for backend, ended in runs[runs["duration_s"].notna()].groupby("backend", sort=False):
         note = "Each pipeline as it was last run or imported"
-        figures.append(_figure("All pipelines", note, breakdown(runs), runs, source_of))
+        figures.append(_figure(f"All pipelines on {backend}", note, breakdown(ended), ended, source_of))
     groups = runs.groupby(["backend", "pipeline"], sort=False, dropna=False)
     for _, copies in list(groups)[:MOST_TIMELINES]:
         run = copies.iloc[0]

@@ -2,9 +2,9 @@
 
 import base64
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
@@ -22,6 +22,7 @@ from perf_assets.report import figures, series
 from perf_assets.report.shifts import Shift, list_shifts
 from perf_assets.report.sources import describe_sources, run_sources
 from perf_assets.store import Store
+from perf_assets.store.files import write_atomically
 from perf_assets.text import counted
 
 WEB = files("perf_assets.report").joinpath("web")
@@ -36,8 +37,7 @@ class Report:
 
 
 def build_report(store: Store) -> Report:
-    with ThreadPoolExecutor() as background, store.connect() as connection:
-        library = background.submit(vl_convert.javascript_bundle)  # type: ignore[call-arg]  # Its stub lacks the default.
+    with store.connect() as connection:
         history = History.load(connection)
         if not changes_are_current(connection):
             history = history.with_changes(detect_changes(history))
@@ -50,11 +50,11 @@ def build_report(store: Store) -> Report:
         drawn = [figure for section in sections.values() for figure in section.figures]
         of_series = {source_of[each.run(-1).run_id] for each in history.series}
         sources = describe_sources(connection, of_series.union(*(figure.sources for figure in drawn)))
-        gate = judge(history)
-        shifts = list_shifts(history, gate)
-        data = series.history_data(history.series, shifts, source_of)
+    gate = judge(history)
+    shifts = list_shifts(history, gate)
+    data = series.history_data(history.series, shifts, source_of)
     data["figures"] = [figure.specification for figure in drawn]
-    scripts = [library.result(), WEB.joinpath("report.js").read_text(encoding="utf-8")]
+    scripts = [_charting_library(store), WEB.joinpath("report.js").read_text(encoding="utf-8")]
     regressions = [shift for shift in shifts if shift.kind == "regression"]
     title = _headline(gate, regressions, has_figures=bool(drawn))
     html = _template().render(
@@ -76,6 +76,14 @@ def build_report(store: Store) -> Report:
         script_hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
     )
     return Report(html, title, len(history.series), len(regressions))
+
+
+def _charting_library(store: Store) -> str:
+    """Kept between reports, since bundling it takes longer than all the rest."""
+    kept = store.root / "cache" / f"vega-{version('vl-convert-python')}.js"
+    if not kept.exists():
+        write_atomically(kept, vl_convert.javascript_bundle())  # type: ignore[call-arg]  # Its stub lacks the default.
+    return kept.read_text(encoding="utf-8")
 
 
 def _headline(gate: Gate, regressions: list[Shift], *, has_figures: bool) -> str:

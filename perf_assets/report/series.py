@@ -28,10 +28,8 @@ def series_chart() -> dict[str, Any]:
     figures = "format(datum.value, abs(datum.value) < 1e6 ? ',.7~g' : '.7~s')"
     y = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=4, labelExpr=figures))
     points = alt.Chart(alt.NamedData("points")).encode(x, y)
-    dots = (
-        points.transform_window(count="count()", frame=[None, None])
-        .transform_filter("datum.count <= 80")
-        .mark_circle(color=BLUE, opacity=1, size=16)
+    dots = points.transform_joinaggregate(count="count()").mark_circle(
+        color=BLUE, opacity=1, size=alt.ExprRef("datum.count > 80 ? 0 : 16")
     )
     # A band the height of the chart for each run, which is easier to point at than a dot.
     pointed_at = alt.selection_point("pointed_at", on="pointerover", clear="pointerout", empty=False)
