@@ -30,9 +30,10 @@ def size_p_value(window: Values, cut: int) -> float:
     products = terms @ terms.T - rho * (lagged + lagged.T) + rho**2 * (terms[:, 1:-1] @ terms[:, 1:-1].T)
     centred = products - products[:, :, :1] * products[:, :1, :] / products[:, :1, :1]
     flat = centred[:, 2, 2]
-    stepped = np.maximum(flat - centred[:, 1, 2] ** 2 / centred[:, 1, 1], 1e-12 * flat)
+    stepped = flat - centred[:, 1, 2] ** 2 / centred[:, 1, 1]
+    misfits = np.maximum([flat, stepped], 1e-12)  # A series of ties can fit exactly.
     weights = np.log((1 - AUTOCORRELATIONS**2) / products[:, 0, 0]) / 2
-    without, with_step = np.logaddexp.reduce(weights - (size - 2) / 2 * np.log([flat, stepped]), axis=1)
+    without, with_step = np.logaddexp.reduce(weights - (size - 2) / 2 * np.log(misfits), axis=1)
     return _p_value(with_step - without)
 
 

@@ -1,9 +1,14 @@
 import json
+import random
+import signal
+import subprocess
+import time
 
 import numpy as np
 
 from perf_assets.history.detector import find_shifts
 from perf_assets_tests.history.builders import add_runs, history_of, noisy, rows, write
+from perf_assets_tests.support import COMMAND, wait_for
 
 
 def test_from_an_import_to_an_accepted_regression(cli, tmp_path):
@@ -34,6 +39,22 @@ def test_check_with_no_runs_a_failed_run_or_an_unknown_suite(cli, store):
 def test_a_folder_without_results_is_an_error(cli, tmp_path):
     write(tmp_path / "docs/README.md", "Hello")
     assert "There are no results in" in cli("import", tmp_path / "docs", status=2).stderr
+
+
+def test_an_import_that_is_stopped_at_any_moment_can_be_repeated(cli, store, data, tmp_path):
+    rng, file, lock = random.Random(5), tmp_path / "api.csv", data / "locks/import"
+    for attempt, stop in enumerate([signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGKILL], start=1):
+        # Each attempt corrects every row of the last, and adds more.
+        write(file, "commit,a\n" + "".join(f"1.{run},{attempt}\n" for run in range(200 * attempt)))
+        lock.unlink(missing_ok=True)
+        with subprocess.Popen([*COMMAND, "import", file], stderr=subprocess.PIPE, text=True) as process:
+            wait_for(lock.exists, "the import to begin")
+            time.sleep(rng.uniform(0, 0.8))
+            process.send_signal(stop)
+            assert "Traceback" not in process.communicate(timeout=120)[1]
+        assert rows(store, "SELECT revision FROM benchmark_metrics GROUP BY ALL HAVING count(*) > 1") == []
+    cli("import", file)
+    assert rows(store, "SELECT count(*), min(value) FROM benchmark_metrics") == [(800, 4)]
 
 
 def test_rays_published_history(cli, store, shared):

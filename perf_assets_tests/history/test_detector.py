@@ -4,6 +4,8 @@ import pytest
 from perf_assets.history.detector import find_shifts
 from perf_assets_tests.history.builders import noisy
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 
 def points(values):
     return [shift.point for shift in find_shifts(np.array(values, dtype=float))]
@@ -62,7 +64,6 @@ def test_a_slow_climb_is_reported():
         ([0] * 20 + [1] + [0] * 20, []),
     ],
 )
-@pytest.mark.filterwarnings("error")
 def test_series_without_noise(values, expected):
     assert points(values) == expected
 
