@@ -49,7 +49,7 @@ class TraceEngineResource(dg.ConfigurableResource["TraceEngineResource"]):
                 self._spark_engine.stop()
 
     @contextmanager
-    def started(self, data: Path | None = None) -> Iterator[Engine]:
+    def started(self, data: Path) -> Iterator[Engine]:
         """The engine for the data folder `data`. The assets of a run share one Spark session."""
         local = LocalEngine(settings.memory_limit_mb() if self.memory_limit_mb is None else self.memory_limit_mb)
         if not self._wants_spark():
@@ -59,7 +59,6 @@ class TraceEngineResource(dg.ConfigurableResource["TraceEngineResource"]):
 
         if not self._spark_engine:
             cluster = self.spark.cluster(local.workers)
-            data = data or settings.data_folder()
             self._spark_engine = SparkEngine(cluster, self.spark.open_session, data, self.spill, local.memory_limit_mb)
         yield self._spark_engine
 

@@ -19,6 +19,7 @@ from typing import IO, Any, TypeVar
 from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
+from pyspark.errors.exceptions.captured import CapturedException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
@@ -60,7 +61,7 @@ class Driver:
         self._undo.callback(logging.root.removeHandler, silence)
         warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         self._log.parent.mkdir(parents=True, exist_ok=True)
-        self._undo.callback(lambda: self._keeps_log or self._log.unlink(missing_ok=True))
+        self._undo.callback(lambda: None if self._keeps_log else self._log.unlink(missing_ok=True))
         output = self._undo.enter_context(self._log.open("wb"))
         folder = Path(self._undo.enter_context(tempfile.TemporaryDirectory(prefix="perf-assets-spark-")))
 
@@ -87,6 +88,8 @@ class Driver:
     def _open(self, open_session: OpenSession, code: Path) -> SparkContext:
         path = list(sys.path)
         context = open_session(self._cluster.spark_config()).sparkContext
+        # Else the end of the JVM is printed as a traceback.
+        context._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
         context.pythonExec = self._cluster.python
         context.addPyFile(str(code))
         # PySpark adds its temporary files to our own path too.
@@ -102,7 +105,7 @@ class Driver:
             raise self.failure(f"it did not answer within {timeout_s:g} s")
         try:
             return call.result()
-        except Py4JJavaError as error:
+        except (Py4JJavaError, CapturedException) as error:
             # As text, the error asks the JVM for its trace.
             raise self.failure(_cause(self._threads.submit(str, error).result())) from None
         except (Py4JError, PySparkException, ConnectionError):
@@ -130,7 +133,8 @@ class Driver:
             jvm.wait()
         self._threads.shutdown()
         if context := SparkContext._active_spark_context:
-            context._jsc = None  # type: ignore[assignment]
+            # What is left to stop is Python's side.
+            context._jsc = None
             context.stop()
         gateway.close()
         SparkContext._gateway = SparkContext._jvm = None

@@ -109,7 +109,7 @@ def _outcomes(
     arrived: deque[Outcome] = deque()
 
     def run_job() -> None:
-        outbox: Any = context.accumulator(arrived, AddingAccumulatorParam(deque()))  # type: ignore[type-var]
+        outbox: Any = context.accumulator(arrived, AddingAccumulatorParam(deque()))
         count = min(len(tasks), max(USUAL_MOST_TASKS, TASKS_PER_CORE * context.defaultParallelism))
         # Dealt in turn, since the largest items come first.
         hands = context.parallelize([tasks[first::count] for first in range(count)], count)
