@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo ui test lint
+.PHONY: demo ui test lint docs
 
 demo: .venv/.installed
 	$(BIN)/perf-assets demo
@@ -17,6 +17,9 @@ lint: .venv/.lint-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.installed
+	$(BIN)/python docs/generate_tables.py > docs/tables.md
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

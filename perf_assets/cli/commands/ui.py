@@ -1,8 +1,11 @@
 import os
+import socket
 import sys
 from pathlib import Path
 
 import click
+
+from perf_assets.errors import BadInputError
 
 
 @click.command("ui")
@@ -12,6 +15,12 @@ def command(port: int) -> None:
     from perf_assets.catalog import open_store
     from perf_assets.defs.instance import instance_home, open_instance
 
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise BadInputError(
+            f"Port {port} is not free ({os.strerror(error.errno or 0)}). Give another with --port."
+        ) from None
     store = open_store()
     for inbox in ("traces", "results"):
         (store.root / inbox).mkdir(parents=True, exist_ok=True)
@@ -25,5 +34,7 @@ def command(port: int) -> None:
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
     }
     click.echo(f"Starting the UI at http://127.0.0.1:{port}. Drop trace shards into {store.root / 'traces'}.", err=True)
-    arguments = ["dev", "--module-name", "perf_assets.definitions", "--host", "127.0.0.1", "--port", str(port)]
-    os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments, "--log-level", "warning"], environment)
+    # Its warnings are about `dg`, which this does not use, and about a dagster.yaml that is meant for `dagster dev`.
+    dagster = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--log-level", "error"]
+    arguments = ["--module-name", "perf_assets.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    os.execve(sys.executable, [*dagster, *arguments], environment)
