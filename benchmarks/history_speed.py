@@ -63,7 +63,7 @@ def adding_one(folder: Path, stored: int, metrics: int) -> float:
 
 @click.command(help=__doc__)
 @click.option("--ray", type=click.Path(exists=True, path_type=Path), help="Ray's tree of release results.")
-@click.option("--metrics", default=30, show_default=True, help="The metrics of each stored run.")
+@click.option("--metrics", default=100, show_default=True, help="The metrics of each stored run.")
 def main(ray: Path | None, metrics: int) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder, runs = Path(temporary), history(1000, 300)

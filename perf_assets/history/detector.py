@@ -17,6 +17,7 @@ SIGNIFICANCE = 0.01
 FARTHEST_EVIDENCE = 300
 # Standard errors at which a cut is proposed: against a whole stretch, and against the runs nearby.
 PROPOSAL, LOCAL_PROPOSAL = 3, 4
+LONG_SERIES = 1000
 LOCAL_WIDTHS = np.array([[4], [12], [40]])
 
 Points = NDArray[np.int64]
@@ -49,7 +50,11 @@ def _propose(levels: Values) -> list[int]:
     padded = np.concatenate([levels[1:3], levels, levels[-3:-1]])
     running_median = np.sort(np.stack([padded[offset : offset + size] for offset in range(5)], axis=1))[:, 2]
     calm = np.clip(levels, running_median - 2 * noise, running_median + 2 * noise)
-    sums = np.concatenate([[0], np.cumsum(calm - calm[0])]) / noise
+    sums = np.concatenate([[0], np.cumsum(calm - calm[0])])
+    if size > LONG_SERIES:
+        # Sums of ten runs show drift, which would otherwise bring hundreds of proposals only to have them dropped.
+        noise = max(noise, spread(np.diff(sums[::10], 2)) / math.sqrt(20))
+    sums /= noise
 
     cuts = []
     pending = [(0, size)]
@@ -80,7 +85,8 @@ def _prune(values: Values, levels: Values, cuts: list[int]) -> tuple[list[int], 
     @cache
     def judge(start: int, cut: int, end: int) -> float:
         p_value = _p_value(levels, start, cut, end)
-        return p_value if is_material(median(values[start:cut]), median(values[cut:end])) else max(p_value, 1)
+        is_settled = p_value > 1 or is_material(median(values[start:cut]), median(values[cut:end]))
+        return p_value if is_settled else 1
 
     bounds = [0, *cuts, len(levels)]
     p_values = [1.0] * len(cuts)
