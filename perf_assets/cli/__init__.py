@@ -44,11 +44,15 @@ class _Commands(click.Group):
 
 def _is_interrupt(error: BaseException | None) -> bool:
     """Dagster, DuckDB and extension modules that are being imported each turn Ctrl-C into an error of their own."""
-    return error is not None and (
-        isinstance(error, KeyboardInterrupt | click.Abort)
-        or type(error).__name__ == "DagsterExecutionInterruptedError"
-        or str(error) == "Query interrupted"
-        or _is_interrupt(error.__cause__ or error.__context__)
+    causes: list[BaseException] = []
+    while error and error not in causes:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    return any(
+        isinstance(cause, KeyboardInterrupt | click.Abort)
+        or type(cause).__name__ == "DagsterExecutionInterruptedError"
+        or str(cause) == "Query interrupted"
+        for cause in causes
     )
 
 

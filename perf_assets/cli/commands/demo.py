@@ -1,4 +1,5 @@
 import logging
+import os
 import shlex
 
 import click
@@ -30,6 +31,9 @@ def command(context: click.Context) -> None:
         log.info("Generating a synthetic cell of %s machines in %s.", MACHINES, cell)
         with staged(cell) as folder:
             write_cell(folder, MACHINES, machines_per_shard=MACHINES // 4)
+    # A demo is no reason to put load on somebody's cluster.
+    for variable in ("PERF_ASSETS_RAY_ADDRESS", "PERF_ASSETS_ENGINE"):
+        os.environ.pop(variable, None)
     main = context.find_root().command
     for arguments in (["trace", str(cell), "--machine-utilization"], *map(shlex.split, STEPS)):
         click.secho(f"\n$ perf-assets {shlex.join(arguments)}", bold=True, err=True)
