@@ -29,7 +29,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (KeyboardInterrupt, Exception) as error:
+        except BaseException as error:
             if _is_interrupt(error):
                 message, status = "Interrupted. What was finished is kept.", INTERRUPTED
             elif isinstance(error, PerfAssetsError):
