@@ -15,22 +15,8 @@ def run_chart(samples: pd.DataFrame) -> alt.VConcatChart | None:
     """One panel for each unit: distributions for times, spreads for the rest. None if no call succeeded."""
     summaries = _summaries(samples).items()
     panels = [(_distributions if unit in TIME_UNITS else _spreads)(cases, unit) for unit, cases in summaries]
-    return _stacked(panels) if panels else None
-
-
-def latency_distributions(samples: pd.DataFrame) -> alt.VConcatChart:
-    """Each case's range, middle half and tail percentiles, in one panel for each unit."""
-    return _stacked([_distributions(cases, unit) for unit, cases in _summaries(samples).items()])
-
-
-def throughput_spread(samples: pd.DataFrame) -> alt.VConcatChart:
-    """Each case's mean, standard deviation and range, in one panel for each unit."""
-    return _stacked([_spreads(cases, unit) for unit, cases in _summaries(samples).items()])
-
-
-def _stacked(panels: list[alt.LayerChart]) -> alt.VConcatChart:
     own_legends = alt.Resolve(scale=alt.ScaleResolveMap(color="independent", shape="independent"))
-    return alt.VConcatChart(vconcat=panels, spacing=28, resolve=own_legends)
+    return alt.VConcatChart(vconcat=panels, spacing=28, resolve=own_legends) if panels else None
 
 
 def _summaries(samples: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -12,7 +12,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import perf_assets
-from perf_assets.benchmarks.machine import this_machine as this_machine
 from perf_assets.benchmarks.model import Measurement, Run
 from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.errors import PerfAssetsError, RunFailedError

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from perf_assets.cli.history import current_store
 from perf_assets.cli.output import Command, format_option, print_rows
 
 
@@ -27,8 +28,8 @@ def run_suite(
     output_format: str = "table",
     *,
     resources: Mapping[str, Mapping[str, Any]] | None = None,
-) -> str:
-    """Runs the job `bench_<asset>`, prints the run's metrics and returns its id.
+) -> None:
+    """Runs the job `bench_<asset>`, prints the run's metrics and brings history up to date.
 
     Options that were not given (None, or an empty tuple) are left out of `config` and `resources`.
     """
@@ -38,7 +39,7 @@ def run_suite(
     result = run_job(f"bench_{asset}", {asset: _given(config)}, resources=settings)
     run_id = str(result.asset_materializations_for_node(asset)[0].metadata["run_id"].value)
     print_metrics(run_id, output_format)
-    return run_id
+    current_store()
 
 
 def print_metrics(run_id: str, output_format: str = "table") -> None:

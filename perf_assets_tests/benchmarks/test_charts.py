@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from perf_assets import charts
-from perf_assets.benchmarks.charts import latency_distributions, run_chart, throughput_spread
+from perf_assets.benchmarks.charts import run_chart
 from perf_assets.benchmarks.ray.charts import health_by_replicas
 
 
@@ -23,10 +23,10 @@ def test_a_run_chart_draws_the_tail_the_spread_and_the_failures():
     assert "mean: 200; case: http_throughput" in svg
 
 
-@pytest.mark.parametrize(("chart", "case"), [(latency_distributions, LATENCY), (throughput_spread, RATE)])
-def test_a_chart_does_not_grow_with_the_samples(chart, case):
+@pytest.mark.parametrize("case", [LATENCY, RATE])
+def test_a_chart_does_not_grow_with_the_samples(case):
     name, unit, _ = case
-    assert len(json.dumps(charts.specification(chart(samples((name, unit, range(50_000))))))) < 3000
+    assert len(json.dumps(charts.specification(run_chart(samples((name, unit, range(50_000))))))) < 3000
 
 
 def test_a_run_without_a_value_has_no_chart():

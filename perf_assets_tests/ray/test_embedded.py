@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import time
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -12,9 +14,10 @@ import pytest
 
 from perf_assets.definitions import defs
 from perf_assets.engines.ray.namespace import private_network
+from perf_assets.history.freshness import changes_are_current
 from perf_assets_tests.ray import names
 from perf_assets_tests.ray.support import in_its_fourth_case, metrics, only_run
-from perf_assets_tests.support import wait_for
+from perf_assets_tests.support import COMMAND, wait_for
 
 # Notes where each Python process connects, and lets none past loopback.
 WATCH_CONNECTIONS = """
@@ -70,6 +73,8 @@ def test_serve_measures_all_94_metrics_and_connects_to_nothing_outside(cli, stor
     assert (run["status"], run["revision"], run["parameters"]["requests"]) == ("succeeded", version("ray"), 5)
     assert (run["environment"]["backend"], run["environment"]["nodes"]) == ("embedded", 1)
     assert run["client_cpu_s"] > 0
+    with store.connect() as connection:
+        assert changes_are_current(connection)
     assert {"127.0.0.1"} <= set((tmp_path / "hosts").read_text().split()) <= set(LOCAL)
 
 
@@ -92,6 +97,22 @@ def test_a_stopped_run_keeps_its_cases_and_leaves_nothing_behind(store, stop, re
         wait_for(lambda: not alive(cluster) and not home.exists(), "the cluster to vanish")
     assert reason in only_run(store)["error"]
     assert len(metrics(store)) == 12
+
+
+def test_a_dead_raylet_ends_a_run_that_waits_on_a_handle(store):
+    sizes = "--protocol handle --kind latency --kind fixed-rate --requests 2 --payload-requests 1 --rate-s 900"
+    with subprocess.Popen([*COMMAND, "bench", "serve", *sizes.split()]) as owner:
+        try:
+            wait_for(lambda: owner.poll() is not None or len(metrics(store)) == 16, "four cases", timeout=300)
+            cluster = psutil.Process(owner.pid).children(recursive=True)
+            time.sleep(1)
+            next(process for process in cluster if process.name() == "raylet").kill()
+            assert owner.wait(120) == 3
+        finally:
+            owner.kill()
+    assert not alive(cluster)
+    assert only_run(store)["status"] == "failed"
+    assert len(metrics(store)) == 16
 
 
 def run_placement_groups(**sizes):

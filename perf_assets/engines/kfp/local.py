@@ -13,11 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from perf_assets.benchmarks.machine import this_machine
 from perf_assets.benchmarks.pipelines.backend import Endings
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, Task, with_skipped
 from perf_assets.benchmarks.pipelines.plan import Pipeline
-from perf_assets.benchmarks.recorder import this_machine
 from perf_assets.engines.kfp import processes
 from perf_assets.engines.kfp.compiler import Compiler
 from perf_assets.engines.kfp.packages import IR, Package

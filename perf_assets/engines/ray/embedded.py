@@ -4,6 +4,8 @@ import json
 import os
 import socket
 import sys
+import threading
+import time
 from typing import Any
 
 import ray
@@ -14,6 +16,7 @@ from perf_assets.engines.ray import driver, events
 
 LOOPBACK = "127.0.0.1"
 OBJECT_STORE_BYTES = 512 * 2**20
+VITAL_PROCESSES = ("raylet", "gcs_server")
 
 
 def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> Cluster:
@@ -26,6 +29,17 @@ def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> Cluster:
     cluster.wait_for_nodes(timeout=120)
     ray.init(cluster.address, log_to_driver=False)
     return cluster
+
+
+def end_with(cluster: Cluster) -> None:
+    """Ray lets a call to a dead node wait for ever, and a long case's deadline may be hours away."""
+    while True:
+        time.sleep(1)
+        for name, process in (dead for node in cluster.list_all_nodes() for dead in node.dead_processes()):
+            if name in VITAL_PROCESSES:
+                reason = f"Ray's {name} ended with status {process.returncode}. Did the machine run out of memory?"
+                events.emit("failed", reason=reason, bad_input=False)
+                os._exit(1)
 
 
 def start_serve() -> dict[str, Any]:
@@ -45,10 +59,10 @@ def main() -> None:
     driver.allow_many_sockets()
     job = json.loads(sys.argv[1])
     load_average = os.getloadavg()[0]
-    if job["suite"] == "placement-groups":
-        start_cluster(job["plan"]["nodes"], job["plan"]["groups"])
-    else:
-        start_cluster()
+    needs_nodes = job["suite"] == "placement-groups"
+    cluster = start_cluster(job["plan"]["nodes"], job["plan"]["groups"]) if needs_nodes else start_cluster()
+    threading.Thread(target=end_with, args=(cluster,), daemon=True).start()
+    if not needs_nodes:
         job["serve"] = start_serve()
     driver.run(job, "embedded", load_average)
 
