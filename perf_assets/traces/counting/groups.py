@@ -24,8 +24,8 @@ from perf_assets.traces.engine import Engine, run_all
 from perf_assets.traces.kinds import KINDS
 from perf_assets.traces.reading.values import schema_of
 
-# Groups this small are sorted within the processor's cache.
-QUICKEST_ROWS = 250_000
+# Larger groups fall out of the processor's cache, and smaller ones spend their time opening files.
+QUICKEST_ROWS = 400_000
 MOST_GROUPS = 256
 
 
@@ -73,7 +73,7 @@ class Deal:
         group = (mixed.astype(np.uint16) % self.groups).astype(np.uint8)
         sizes = np.bincount(group, minlength=self.groups)
         order = np.argsort(group, kind="stable")
-        dealt = pa.record_batch({name: values[order] for name, values in rows.items()})
+        dealt = pa.record_batch({name: values.take(order) for name, values in rows.items()})
         schema = dealt.schema.with_metadata({"sizes": json.dumps(sizes.tolist())})
         with staged(target) as draft, pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, schema) as writer:
             for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
@@ -124,7 +124,7 @@ def _plan(folder: Path, pieces: Sequence[Piece], most_rows: int, depth: int) -> 
 
 def _hands(pieces: Sequence[Piece], most_rows: int) -> list[Hand]:
     """Larger cells get larger hands, which keeps their batches long."""
-    size = min(max(_rows(pieces) // 32, QUICKEST_ROWS), most_rows)
+    size = min(max(_rows(pieces) // 16, QUICKEST_ROWS), most_rows)
     hands: list[list[Piece]] = []
     for piece in sorted(pieces, key=lambda piece: piece.kind):
         if hands and hands[-1][0].kind == piece.kind and _rows(hands[-1]) + piece.rows <= size:

@@ -65,7 +65,7 @@ class Timeline:
         """The values of the rows at these positions. They mean nothing where `belongs` is false."""
         if not len(values):
             return np.zeros(len(positions), values.dtype)
-        return np.asarray(values[self.rows[positions.clip(0, len(values) - 1)]])
+        return np.asarray(values.take(self.rows.take(positions, mode="clip")))
 
     def totals(self, owner: Integers, time: Integers, *steps: Integers) -> list[Integers]:
         """For each of `steps`, the sum over the owner's rows at or before each time."""
