@@ -72,12 +72,11 @@ class Deal:
         mixed = rows["machine_id"].view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(48 - 16 * self.depth)
         group = (mixed.astype(np.uint16) % self.groups).astype(np.uint8)
         sizes = np.bincount(group, minlength=self.groups)
-        order = np.argsort(group, kind="stable")
-        dealt = pa.record_batch({name: values.take(order) for name, values in rows.items()})
-        schema = dealt.schema.with_metadata({"sizes": json.dumps(sizes.tolist())})
+        schema = pa.record_batch({name: values[:0] for name, values in rows.items()}).schema
+        schema = schema.with_metadata({"sizes": json.dumps(sizes.tolist())})
         with staged(target) as draft, pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, schema) as writer:
-            for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
-                writer.write_batch(dealt.slice(start, size))
+            for members in np.split(np.argsort(group, kind="stable"), np.cumsum(sizes)[:-1]):
+                writer.write_batch(pa.record_batch([values.take(members) for values in rows.values()], schema))
 
     def pieces(self, group: int) -> Iterator[Piece]:
         for number, kind in enumerate(self.kinds):
@@ -145,9 +144,17 @@ def _tally_pieces(edges: Edges, pieces: Sequence[Piece]) -> Tally:
 
 
 def _joined(kind: str, pieces: Sequence[Piece]) -> Columns:
-    parts = [piece.load() for piece in pieces if piece.kind == kind]
-    parts = parts or [TAKING_PART[kind](schema_of(KINDS[kind]).empty_table())]
-    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    """Filled piece by piece, so that the rows are in memory once."""
+    pieces = [piece for piece in pieces if piece.kind == kind]
+    no_rows = TAKING_PART[kind](schema_of(KINDS[kind]).empty_table())
+    joined = {name: np.empty(_rows(pieces), values.dtype) for name, values in no_rows.items()}
+    filled = 0
+    for piece in pieces:
+        part = piece.load()
+        start, filled = filled, filled + len(part["machine_id"])
+        for name, values in part.items():
+            joined[name][start:filled] = values
+    return {name: values[:filled] for name, values in joined.items()}
 
 
 def _rows(pieces: Iterable[Piece]) -> int:
