@@ -128,6 +128,8 @@ BROKEN = {
     "it is empty": ("instance_events-1.json.gz", b""),
     "has no end": ("instance_events-1.parquet.gz", b"PAR1" + b"\0" * 100),
     "it is corrupt": ("instance_events-1.parquet", b"PAR1" + b"\xff" * 100 + b"PAR1"),
+    "the Parquet file is corrupt": ("instance_events-1.parquet", b"PAR1" + b"\xff" * 100 + b"\x50\0\0\0PAR1"),
+    "Google's JSON nests": ("instance_events-1.json", b'{"time":1,"type":3,"resource_request.cpus":0.1}'),
     "neither Parquet nor UTF-8": ("instance_events-1.json", MANY.encode("utf-16")),
     "a spreadsheet has rounded it": ("instance_events-1.json", MANY.replace("168846390496", "1.68846E+11").encode()),
     "type holds 'SCHEDULE'": ("instance_events-1.json", json_text([event(1, "SCHEDULE")]).encode()),
@@ -161,6 +163,12 @@ def test_a_bad_file_is_named_with_its_cause_and_the_rest_are_read(store, tmp_pat
 def test_a_mangled_csv_is_refused(store, tmp_path, old, new, cause):
     files, _ = trace(store, write(tmp_path / "instance_events.csv", csv_text(EVENTS).replace(old, new)))
     assert cause in files["instance_events.csv"].error
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_broken_row_that_is_not_utf8_prints_no_traceback(store, tmp_path):
+    (shard := tmp_path / "instance_events.csv").write_bytes(csv_text(EVENTS).encode() + b"gepr\xfcft\n")
+    assert "columns" in trace(store, shard)[0][shard.name].error
 
 
 def test_the_real_kaggle_sample_is_refused(store, shared):

@@ -3,9 +3,10 @@
 import codecs
 import io
 import json
+import threading
 from collections.abc import Iterator
 from itertools import chain
-from typing import IO
+from typing import IO, cast
 
 import duckdb
 import msgspec
@@ -19,6 +20,8 @@ from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
 
 LINES = pa.schema([("line", pa.string())])
 
+_thread = threading.local()
+
 
 def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
     # An error raised into DuckDB comes back as mere text, so it waits here instead.
@@ -31,8 +34,8 @@ def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
             stopped_by.append(error)
 
     try:
-        # Reading ahead would fill memory whenever the file is quicker than the parser.
-        with connect(threads="1", read_ahead_depth="0") as connection:
+        with _database().cursor() as connection:
+            connection.execute("SET enable_progress_bar = false")
             connection.register("lines", pa.RecordBatchReader.from_batches(LINES, feed()).__arrow_c_stream__())
             for batch in connection.sql(_query(layout.kind)).to_arrow_reader(1 << 15):
                 yield pa.Table.from_batches([batch])
@@ -40,6 +43,14 @@ def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
         raise UnreadableShardError(_broken_line(file) or str(error).splitlines()[0][:300]) from None
     if stopped_by:
         raise stopped_by[0]
+
+
+def _database() -> duckdb.DuckDBPyConnection:
+    """One for each thread, since opening it takes longer than parsing a small shard."""
+    if not hasattr(_thread, "database"):
+        # Reading ahead would fill memory whenever the file is quicker than the parser.
+        _thread.database = connect(threads="1", read_ahead_depth="0")
+    return cast(duckdb.DuckDBPyConnection, _thread.database)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[memoryview]:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from perf_assets.delimited import find_header
 from perf_assets.traces.kinds import EVENTS, KINDS_BY_TABLE, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
 from perf_assets.traces.naming import table_of
-from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
+from perf_assets.traces.reading.source import UnreadableShardError, as_corrupt_parquet, line_blocks, unpacked_ratio
 
 SAMPLE_BYTES = 1 << 20
 
@@ -56,13 +56,20 @@ def identify(file: IO[bytes], path: str) -> Layout:
     blocks = line_blocks(file, SAMPLE_BYTES)
     sample = bytes(next(blocks, b""))
     is_whole = len(sample) < SAMPLE_BYTES
-    rows = round(sample.count(b"\n") * (1 if is_whole else size / file.tell()))
+    rows = round(sample.count(b"\n") * (1 if is_whole else size * unpacked_ratio(file) / len(sample)))
     text = sample[: 1 << 16].decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise UnreadableShardError("it is neither Parquet nor UTF-8 text, plain or gzipped. Save it as one of those.")
     if text.lstrip().startswith("{") or (table and not text.strip()):
-        return Layout(KINDS_BY_TABLE[table] if table else _kind_of(_first_keys(text)), "json", rows)
+        return _json(_first_keys(text), table, rows)
     return _csv(text, table, rows)
+
+
+def _json(keys: list[str], table: str | None, rows: int) -> Layout:
+    kind = KINDS_BY_TABLE[table] if table else _kind_of(keys)
+    if (flat := kind.fields["cpu"]) in keys:
+        raise UnreadableShardError(f"it has the key {flat}, where Google's JSON nests. Export it as CSV or Parquet.")
+    return Layout(kind, "json", rows)
 
 
 def _first_keys(text: str) -> list[str]:
@@ -76,8 +83,9 @@ def _parquet(file: IO[bytes], table: str | None) -> Layout:
     file.seek(-4, os.SEEK_END)
     if file.read(4) != b"PAR1":
         raise UnreadableShardError("the Parquet file has no end (incomplete download?). Download it again.")
-    metadata = pq.read_metadata(file)
-    names = [column.path for column in metadata.schema]
+    with as_corrupt_parquet():
+        metadata = pq.read_metadata(file)
+        names = [column.path for column in metadata.schema]
     kind = KINDS_BY_TABLE[table] if table else _kind_of(names)
     columns = {name: names[position] for name, position in _positions(kind, names).items()}
     return Layout(kind, "parquet", metadata.num_rows, columns=columns)

@@ -1,5 +1,6 @@
 """One parser per format. Each streams the wanted fields, still untyped where the format leaves that open."""
 
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -9,7 +10,9 @@ import pyarrow.parquet as pq
 
 from perf_assets.traces.reading.json_lines import parse_json
 from perf_assets.traces.reading.layout import Layout
-from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
+from perf_assets.traces.reading.source import as_corrupt_parquet, line_blocks
+
+EMPTY_ROW = re.compile(rb"(?<![^\r\n])[,;|\t ]+(?![^\r\n])")
 
 
 def parse(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
@@ -18,19 +21,15 @@ def parse(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
 
 def _parquet(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
     columns = list(layout.columns.values())
-    try:
+    with as_corrupt_parquet():
         shard = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True)
         for batch in shard.iter_batches(1 << 17, columns=columns, use_threads=False):
             yield pa.Table.from_batches([batch]).flatten().select(columns).rename_columns(list(layout.columns))
-    except OSError as error:
-        raise UnreadableShardError(f"the Parquet file is corrupt ({error}). Download it again.") from None
 
 
 def _csv(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
     columns = list(layout.columns.values())
-    dialect = pyarrow.csv.ParseOptions(
-        delimiter=layout.separator, invalid_row_handler=lambda row: "error" if row.text.strip(",;|\t ") else "skip"
-    )
+    dialect = pyarrow.csv.ParseOptions(delimiter=layout.separator)
     as_text = pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(columns, pa.string()), include_columns=columns, strings_can_be_null=True
     )
@@ -43,6 +42,9 @@ def _csv(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
         )
         # A header that ends the file without a line break cannot be skipped.
         text = block if number or block[-1] == ord("\n") else bytes(block) + b"\n"
-        yield pyarrow.csv.read_csv(pa.BufferReader(text), reading, dialect, as_text).rename_columns(
-            list(layout.columns)
-        )
+        try:
+            rows = pyarrow.csv.read_csv(pa.BufferReader(text), reading, dialect, as_text)
+        except pa.ArrowInvalid:
+            # An empty row may have any width. Arrow's hook for such rows prints a traceback if one is not UTF-8.
+            rows = pyarrow.csv.read_csv(pa.BufferReader(EMPTY_ROW.sub(b"", text)), reading, dialect, as_text)
+        yield rows.rename_columns(list(layout.columns))

@@ -1,7 +1,9 @@
 """The text of a shard, packed or not, in blocks of whole lines."""
 
 import gzip
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import IO
 
 import pyarrow as pa
@@ -48,6 +50,29 @@ def line_blocks(file: IO[bytes], size: int = 1 << 20) -> Iterator[memoryview]:
         raise UnreadableShardError("the gzip stream ends early (incomplete download?). Download it again.") from None
     except (IsalError, gzip.BadGzipFile) as error:  # type: ignore[misc]
         raise UnreadableShardError(f"the gzip stream is corrupt ({error}). Download it again.") from None
+
+
+def unpacked_ratio(file: IO[bytes]) -> float:
+    """Judged from the start of the file. The position after a block would not tell, since isal reads far ahead."""
+    file.seek(0)
+    start = file.read(1 << 17)
+    if not start.startswith(GZIP_MAGIC):
+        return 1
+    stream = zlib.decompressobj(wbits=31)
+    with suppress(zlib.error):
+        unpacked = stream.decompress(start, 1 << 20)
+        return len(unpacked) / (len(start) - len(stream.unused_data or stream.unconsumed_tail)) or 1
+    return 1
+
+
+@contextmanager
+def as_corrupt_parquet() -> Iterator[None]:
+    """Arrow reports much damage as an error of the system, which would end the whole run."""
+    try:
+        yield
+    except (OSError, UnicodeDecodeError) as error:
+        cause = " ".join(str(error).split())
+        raise UnreadableShardError(f"the Parquet file is corrupt ({cause:.200}). Download it again.") from None
 
 
 def _allocate(size: int) -> memoryview:
