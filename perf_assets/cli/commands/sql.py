@@ -19,14 +19,17 @@ def command(query: str, output_format: str) -> None:
     from perf_assets.catalog import open_store
     from perf_assets.traces.views import create_views
 
-    if not query.strip():
-        raise BadInputError('The query is empty. Try: perf-assets sql "SHOW TABLES"')
     store = open_store()
     with store.connect() as connection:
         try:
+            if not connection.extract_statements(query):
+                raise BadInputError('The query is empty. Try: perf-assets sql "SHOW TABLES"')
             create_views(connection, store.root, query)
             cursor = connection.execute(query)
             rows = chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
-            print_rows([column[0] for column in cursor.description], rows, output_format)
+            names = [column[0] for column in cursor.description]
+            if output_format == "json" and (twice := [name for name in names if names.count(name) > 1]):
+                raise BadInputError(f"Two columns are named {twice[0]}, and JSON would keep one. Rename one with AS.")
+            print_rows(names, rows, output_format)
         except duckdb.Error as error:
             raise BadInputError(str(error)) from None
