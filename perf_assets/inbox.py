@@ -30,12 +30,15 @@ class Found(NamedTuple):
         return abs(time.time() - self.changed_ns / 1e9) >= SETTLE_S
 
 
-def scan(path: Path) -> list[Found]:
-    """A file, or the files below a folder, links followed. Leaves out hidden files and unfinished downloads."""
-    return [Found.at(str(path))] if path.is_file() else sorted(_below(str(path), frozenset()))
+def scan(path: Path, *, list_unreadable: bool = False) -> list[Found]:
+    """A file, or the files below a folder, links followed. Leaves out hidden files and unfinished downloads.
+
+    An entry that cannot be looked into raises its error, or with `list_unreadable` is listed as an empty file.
+    """
+    return [Found.at(str(path))] if path.is_file() else sorted(_below(str(path), frozenset(), list_unreadable))
 
 
-def _below(folder: str, ancestors: frozenset[str]) -> Iterator[Found]:
+def _below(folder: str, ancestors: frozenset[str], list_unreadable: bool) -> Iterator[Found]:
     real = os.path.realpath(folder)
     if real in ancestors:
         return
@@ -44,15 +47,19 @@ def _below(folder: str, ancestors: frozenset[str]) -> Iterator[Found]:
     except FileNotFoundError:
         return
     for entry in entries:
-        if entry.name.startswith((".", "~$", "__MACOSX")) or entry.name.endswith(UNFINISHED_SUFFIXES):
+        if entry.name.startswith((".", "~$", "__MACOSX", "lost+found")) or entry.name.endswith(UNFINISHED_SUFFIXES):
             continue
-        if entry.is_dir():
-            yield from _below(entry.path, ancestors | {real})
-        elif entry.is_file():
-            try:
+        try:
+            if entry.is_dir():
+                yield from _below(entry.path, ancestors | {real}, list_unreadable)
+            elif entry.is_file():
                 yield Found.at(entry.path)
-            except FileNotFoundError:
-                continue
+        except FileNotFoundError:
+            continue
+        except OSError:
+            if not list_unreadable:
+                raise
+            yield Found(entry.path, 0, 0, 0)
 
 
 def signature(files: Iterable[Found]) -> str:

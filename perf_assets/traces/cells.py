@@ -10,7 +10,7 @@ from perf_assets.store import Provenance, Store
 from perf_assets.store.files import remove
 from perf_assets.text import counted
 from perf_assets.traces.engine import Engine, run_all
-from perf_assets.traces.files import TraceFile, published_files, working_on
+from perf_assets.traces.files import TraceFile, published_files, stamp_of, working_on
 from perf_assets.traces.kinds import KINDS
 from perf_assets.traces.naming import shard_number
 from perf_assets.traces.reading.shards import inspect_shard, read_shard
@@ -32,8 +32,14 @@ def read_cell(
         known = published_files(store, cell)[cell]
         changes = sources.changes(cell, known)
         copying = {path for path, found in changes.to_read.items() if wait_for_copies and not found.settled}
-        new = [TraceFile(cell, path) for path in changes.to_read.keys() - copying]
+        new = [
+            TraceFile(cell, path, stamp=stamp_of(changes.to_read[path])) for path in changes.to_read.keys() - copying
+        ]
         files = [*changes.kept, *(file for file in known if file.path in copying)]
+        # What kept a file from being opened may have passed without a change to the file.
+        unopened = {file for file in files if file.status == "failed" and not file.content_hash}
+        new += [TraceFile(cell, file.path, stamp=file.stamp) for file in unopened]
+        files = [file for file in files if file not in unopened]
         # Parsed rows that someone deleted are made again.
         files = [file if folder.parsed_file(file).exists() else replace(file, rows_hash=None) for file in files]
         files += run_all(engine, "Looking at files", partial(inspect_shard, folder), new)
@@ -45,7 +51,10 @@ def read_cell(
             done = {file.path: file for file in run_all(engine, "Reading", partial(read_shard, folder), unread)}
             files = [done.get(file.path, file) for file in files]
 
-        files = _with_statuses(files)
+        # A file that is gone from a folder that was not read stays only while its rows count. If they have turned up
+        # elsewhere, it was moved, and must not come back when that file is mended or removed.
+        gone = {file.path for file in files if sources.is_gone(file)}
+        files = [file for file in _with_statuses(files, gone) if file.status == "read" or file.path not in gone]
         if files != known or not store.publication(source.asset, cell):
             inputs = {file.path: file.content_hash or "not read" for file in files}
             store.publish(replace(source, inputs=inputs), {TRACE_FILES: [vars(file) for file in files]})
@@ -76,7 +85,12 @@ def _fullest(files: list[TraceFile], trait: Callable[[TraceFile], object]) -> li
     return [file for file in files if trait(file) == fullest]
 
 
-def _with_statuses(files: list[TraceFile]) -> list[TraceFile]:
+def _twin(path: str) -> str:
+    """The same shard, packed if this is unpacked and the other way round."""
+    return path.removesuffix(".gz") if path.endswith(".gz") else f"{path}.gz"
+
+
+def _with_statuses(files: list[TraceFile], gone: set[str]) -> list[TraceFile]:
     chosen = {file.path: file for file in _chosen(files)}
     formats = {file.kind: file.format for file in chosen.values()}
     year = next((file.year for file in chosen.values()), None)
@@ -89,10 +103,12 @@ def _with_statuses(files: list[TraceFile]) -> list[TraceFile]:
             return replace(file, status="ignored", note=f"it is of {file.year}, and this cell of {year}.")
         if file.path not in chosen:
             return replace(file, status="ignored", note=f"{file.kind} is taken from the {formats[file.kind]} files.")
+        if (twin := chosen.get(_twin(file.path))) and (twin.row_count or 0) > (file.row_count or 0):
+            return replace(file, status="duplicate", note=f"it is a shorter form of {twin.path}.")
         if file.row_count and (original := originals.setdefault(file.rows_hash, file.path)) != file.path:
             return replace(file, status="duplicate", note=f"it has the same rows as {original}.")
         return replace(file, status="read", note=None)
 
     # The shortest name is the likeliest original.
-    in_turn = sorted(files, key=lambda file: (len(file.path), file.path))
+    in_turn = sorted(files, key=lambda file: (file.path in gone, len(file.path), file.path))
     return sorted(map(judged, in_turn), key=lambda file: file.path)

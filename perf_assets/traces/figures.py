@@ -90,11 +90,16 @@ def published_figures(store: Store, table: Table = FIGURE8) -> dict[str, Figure]
 
 
 def all_cells(figures: Iterable[Figure]) -> list[Figure]:
-    """A sum for each set of real cells that share a year and edges, the largest set first."""
+    """A sum for each set of real cells that share a year and edges, the largest set first.
+
+    Cells with the very same counts are one trace that was read under two names, and count once.
+    """
     alike: defaultdict[object, list[Figure]] = defaultdict(list)
     for figure in figures:
         if figure.counts and not figure.coverage.synthetic:
-            alike[figure.coverage.year, figure.coverage.edges].append(figure)
+            cells = alike[figure.coverage.year, figure.coverage.edges]
+            if all(figure.counts != other.counts for other in cells):
+                cells.append(figure)
     return [
         Figure(
             cells[0].table,

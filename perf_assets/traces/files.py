@@ -62,8 +62,8 @@ def working_on(store: Store, cell: str) -> Iterator[CellFolder]:
 
 
 def stored_path(data: Path, path: str) -> str:
-    """Relative inside the data folder, so that the folder can move."""
-    return path.removeprefix(f"{data}{os.sep}")
+    """Relative inside the data folder, so that the folder can move. Bytes that are not UTF-8 are escaped."""
+    return os.fsencode(path.removeprefix(f"{data}{os.sep}")).decode(errors="backslashreplace")
 
 
 def stamp_of(status: os.stat_result | Found) -> str:

@@ -9,6 +9,7 @@ from perf_assets.catalog import open_store
 from perf_assets.traces.counting import groups
 from perf_assets.traces.figures import all_cells, published_figures
 from perf_assets.traces.reading import shards
+from perf_assets.traces.sources import Sources
 from perf_assets_tests.traces.cells import COUNTS, SCHEDULE, TABLES, event, machine, trace, write, write_tables
 from perf_assets_tests.traces.test_definition import CrampedEngine
 
@@ -116,9 +117,43 @@ def test_a_stopped_count_resumes_with_the_groups_it_had_not_done(store, tmp_path
 
 def test_all_cells_sums_only_real_cells_of_one_year_and_the_same_edges(store, tmp_path):
     folder = write_tables(tmp_path / "cell")
-    for cell, edges in [("a", None), ("b", None), ("c", {"request": [0.5]}), ("synthetic", None)]:
+    trace(store, write_tables(tmp_path / "b", instance_events=TABLES["instance_events"] * 2), cell="b")
+    for cell, edges in [("a", None), ("a again", None), ("c", {"request": [0.5]}), ("synthetic", None)]:
         trace(store, folder, cell=cell, edges=edges)
     trace(store, write(tmp_path / "old/task_events/part-0.csv", "2,,7,0,1,1,u,2,9,0.1,0.1,0,0\n"), cell="old")
     sums = all_cells(published_figures(store).values())
     assert [figure.coverage.cell for figure in sums] == ["a, b", "c", "old"]
-    assert sums[0].counts == dict.fromkeys(COUNTS, 2)
+    assert sums[0].counts == dict.fromkeys(COUNTS, 3)
+
+
+def test_a_shard_that_was_unpacked_only_in_part_adds_nothing(store, tmp_path):
+    write(write_tables(tmp_path / "cell") / SHARD.removesuffix(".gz"), TABLES["instance_events"][:2])
+    files, figure = trace(store, tmp_path / "cell")
+    assert (files[SHARD.removesuffix(".gz")].status, figure.counts) == ("duplicate", COUNTS)
+
+
+def test_a_large_packed_shard_is_not_outweighed_by_a_part_of_it_in_parquet(store, tmp_path):
+    events = [event(task * 7919, SCHEDULE, task=task) for task in range(20_000)]
+    folder = write_tables(tmp_path / "cell", instance_events=events)
+    write(folder / "instance_events-000000000000.parquet.gz", events[:15_000])
+    assert trace(store, folder)[1].coverage.observations == 20_000
+
+
+def test_a_renamed_folder_leaves_nothing_behind_that_counts_or_fails(store, tmp_path):
+    write(write_tables(tmp_path / "old") / "notes.txt", "Remember the milk.")
+    trace(store, tmp_path / "old")
+    folder = (tmp_path / "old").rename(tmp_path / "renamed")
+    trace(store, folder)
+    (folder / "notes.txt").unlink()
+    write(folder / SHARD, [*TABLES["instance_events"], event(1, SCHEDULE, task=5)])
+    coverage = trace(store, folder)[1].coverage
+    assert (coverage.observations, coverage.partial) == (2, False)
+
+
+def test_a_linked_folder_is_the_same_source_to_the_command_as_to_the_sensor(store, tmp_path):
+    (store.root / "traces").mkdir(parents=True)
+    (link := store.root / "traces" / "a").symlink_to(write_tables(tmp_path / "disk"))
+    assert Sources(store.root, [link]).cells == Sources(store.root).cells
+    trace(store, link)
+    (link / SHARD).unlink()
+    assert trace(store, tmp_path / "disk")[1].coverage.observations == 0

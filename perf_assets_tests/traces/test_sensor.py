@@ -1,5 +1,8 @@
 """The sensor on `data/traces/`, tick by tick."""
 
+import os
+import sys
+
 import dagster as dg
 import pytest
 
@@ -8,6 +11,7 @@ from perf_assets.definitions import defs
 from perf_assets.defs.instance import open_instance
 from perf_assets.defs.store import StoreResource
 from perf_assets.defs.traces.sensor import trace_shards
+from perf_assets.traces import charts
 from perf_assets_tests.traces.cells import SCHEDULE, event, write, write_tables
 
 
@@ -52,6 +56,27 @@ def test_figures_follow_new_broken_mended_and_removed_shards(store, instance):
         file.unlink()
     assert (follow(instance), observations(store)) == (["a"], {"a": 0, "b": 1})
     assert store.query("SELECT DISTINCT cell FROM figure8") == [{"cell": "b"}]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS allows only UTF-8 names")
+def test_what_cannot_be_opened_fails_alone_and_is_not_tried_again(store, instance):
+    folder = write_tables(store.root / "traces" / "a")
+    write(folder / os.fsdecode(b"caf\xe9.json"), "{}")
+    (folder / "loop").symlink_to("loop")
+    assert (follow(instance), observations(store)) == (["a"], {"a": 1})
+    failed = store.query("SELECT path, error FROM trace_files WHERE status = 'failed' ORDER BY path")
+    assert [row["path"] for row in failed] == ["traces/a/caf\\xe9.json", "traces/a/loop"]
+    assert "not UTF-8" in failed[0]["error"]
+
+
+def test_a_run_that_dies_between_the_counts_and_the_chart_is_made_up_for(store, instance, monkeypatch):
+    write_tables(store.root / "traces" / "a")
+    with monkeypatch.context() as patched:
+        patched.setattr(charts, "save", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            follow(instance)
+    assert follow(instance) == ["a"]
+    assert (store.root / "charts" / "figure8" / "a.svg").exists()
 
 
 def test_hundreds_of_shards_make_one_run(store, instance):

@@ -31,7 +31,7 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
         changes = sources.changes(cell, known[cell])
         # The first is figure 8, which every cell has. The other is kept current only where it exists.
         has_stale = any(of[cell].coverage.files_hash != files_hash(known[cell]) for of in figures if cell in of)
-        if not changes and not has_stale and cell in figures[0]:
+        if not changes and not has_stale and cell in figures[0] and not _was_cut_short(context.instance, cell):
             continue
         try:
             check_cell(cell)
@@ -54,3 +54,9 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
         return dg.SensorResult(skip_reason=" ".join(waiting) or "Every cell is up to date.")
     added = cells.build_add_request([str(request.partition_key) for request in requests])
     return dg.SensorResult(requests, dynamic_partitions_requests=[added])
+
+
+def _was_cut_short(instance: dg.DagsterInstance, cell: str) -> bool:
+    """Whether the cell's last run was this sensor's and failed. It may have published figure 8 and drawn no chart."""
+    last = instance.get_runs(dg.RunsFilter(tags={"dagster/partition": cell}), limit=1)
+    return any(run.status is dg.DagsterRunStatus.FAILURE and STATE_TAG in run.tags for run in last)

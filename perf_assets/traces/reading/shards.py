@@ -65,7 +65,9 @@ def _attempt(
         try:
             file = source.open("rb")
         except OSError as error:
-            return replace(shard, status="failed", error=f"it cannot be opened: {error.strerror}.")
+            is_escaped = isinstance(error, FileNotFoundError) and "\\x" in shard.path
+            cause = "its path is not UTF-8. Rename it" if is_escaped else f"it cannot be opened: {error.strerror}"
+            return replace(shard, status="failed", error=f"{cause}.")
         with file:
             status = os.fstat(file.fileno())
             shard = replace(shard, size_bytes=status.st_size, stamp=stamp_of(status))
