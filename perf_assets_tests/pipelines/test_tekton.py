@@ -12,7 +12,7 @@ from kubernetes.config import incluster_config
 
 from perf_assets.benchmarks.pipelines.plan import make_plan
 from perf_assets.engines.http import Http
-from perf_assets.engines.tekton import client, mirror
+from perf_assets.engines.tekton import access, client, mirror
 from perf_assets.engines.tekton.backend import TektonBackend
 from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets_tests.kubernetes import UNPRIVILEGED_USER, kubernetes_cluster
@@ -132,9 +132,15 @@ def test_a_pipeline_and_task_beside_the_run_are_inlined(bench, tekton, controlle
     assert run["spec"] == {"pipelineSpec": {"tasks": tasks}, "params": [{"name": "size", "value": "3"}]}
 
 
-def test_a_misspelt_field_is_refused_not_dropped(bench, tekton, run_file):
-    with pytest.raises(RunFailedError, match=r'unknown field "spec\.timeuots"'):
-        bench(tekton(), run_file("a", timeuots={}))
+def test_a_misspelt_field_is_refused_before_any_run(bench, tekton, controller, run_file):
+    with pytest.raises(BadInputError, match=r'mine\.yaml cannot run.*unknown field "spec\.timeuots"'):
+        bench(tekton(), "no-op", run_file("a", timeuots={}), keep=True)
+    assert controller.runs() == []
+
+
+def test_a_misspelt_namespace(bench, cluster):
+    with pytest.raises(BadInputError, match='namespaces "nowhere" not found'):
+        bench(TektonBackend(client.connect(str(cluster.kubeconfig), namespace="nowhere")), "no-op")
 
 
 def test_a_run_past_its_deadline_is_cancelled_and_others_runs_are_left(bench, tekton, controller, run_file, rows):
@@ -162,7 +168,7 @@ def test_many_runs_are_followed_by_two_lists_and_two_watches(bench, tekton, cont
     monkeypatch.setattr(client, "WATCH_S", 600)
     monkeypatch.setattr("perf_assets.engines.tekton.backend.CATCH_UP_S", 60)
     bench(backend, "no-op", copies=30, workers=30, keep=True)
-    assert (methods.count("POST"), methods.count("GET")) == (30, 4)
+    assert (methods.count("POST"), methods.count("GET")) == (1 + 30, 4)  # The first is the dry run.
     assert rows("SELECT count(*) FROM pipeline_runs WHERE task_time_s = 5") == [(30,)]
 
 
@@ -210,7 +216,7 @@ def test_inside_a_pod_its_account_and_namespace_are_used(cluster, monkeypatch, t
     (tmp_path / "namespace").write_text("the-pods-own")
     monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
     monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(cluster.ca_file))
-    monkeypatch.setattr(client, "POD_NAMESPACE", tmp_path / "namespace")
+    monkeypatch.setattr(access, "POD_NAMESPACE", tmp_path / "namespace")
     monkeypatch.delenv("KUBECONFIG")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
@@ -226,19 +232,10 @@ def test_no_crds(bare_cluster):
 def test_401_403_unreachable_and_silent(bench, cluster, namespace, tmp_path):
     with pytest.raises(RunFailedError, match=r"with 401.*Log in"):
         client.connect(str(cluster.write_kubeconfig(tmp_path / "expired", "an-expired-token")))
-    with pytest.raises(RunFailedError, match=r"with 403.*cannot list resource.*--namespace"):
+    with pytest.raises(RunFailedError, match=r"with 403.*cannot create resource.*--namespace"):
         bench(TektonBackend(client.connect(str(cluster.unprivileged_kubeconfig), namespace=namespace)), "no-op")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for port, message in ((free_port(), "cannot be reached"), (silent.getsockname()[1], "did not answer")):
             elsewhere = replace(cluster, url=f"https://127.0.0.1:{port}").write_kubeconfig(tmp_path / "other", "token")
             with pytest.raises(RunFailedError, match=message):
                 client.connect(str(elsewhere), timeout_s=0.5)
-
-
-def test_a_missing_or_broken_kubeconfig(tmp_path):
-    with pytest.raises(BadInputError, match="no kubeconfig at"):
-        client.connect()
-    (tmp_path / "broken").write_text("users:\n- user: {token: my-secret-token\n")
-    with pytest.raises(BadInputError, match="not a well-formed kubeconfig") as refused:
-        client.connect(str(tmp_path / "broken"))
-    assert "my-secret-token" not in str(refused.value)

@@ -6,10 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from perf_assets.benchmarks.pipelines.backend import Endings
-from perf_assets.benchmarks.pipelines.calls import Timed, for_each
+from perf_assets.benchmarks.pipelines.calls import CallFailedError, Timed, for_each
 from perf_assets.benchmarks.pipelines.documents import parse_documents, read_file
 from perf_assets.benchmarks.pipelines.model import PipelineRun
 from perf_assets.benchmarks.pipelines.plan import Pipeline
@@ -54,7 +55,19 @@ class TektonBackend:
         if manifest["apiVersion"].removeprefix("tekton.dev/") not in self._client.served:
             served = ", ".join(self._client.served)
             raise BadInputError(f"{source} is {manifest['apiVersion']}, and {self._client.http.where} serves {served}.")
-        return Timed(manifest, time.perf_counter() - began)
+        seconds = time.perf_counter() - began
+        self._rehearse(manifest, pipeline)
+        return Timed(manifest, seconds)
+
+    def _rehearse(self, manifest: dict[str, Any], pipeline: Pipeline) -> None:
+        """What the server will refuse is said once, before any load, and not for each copy."""
+        try:
+            self._client.create(_named(manifest, pipeline.name, "dry-run"), dry_run=True)
+        except CallFailedError as error:
+            if error.status not in (400, 404, 413, 422):
+                raise
+            what = pipeline.source if isinstance(pipeline.source, Path) else pipeline.name
+            raise BadInputError(f"{what} cannot run in the namespace {self._client.namespace}. {error}") from None
 
     def start(self, tag: str, endings: Endings) -> None:
         self._tag, self._endings = tag, endings
@@ -75,13 +88,7 @@ class TektonBackend:
             self._changed.notify_all()
 
     def submit(self, package: dict[str, Any], name: str) -> Timed[str]:
-        prefix = re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "run"
-        metadata = {
-            "generateName": f"{prefix}-",
-            "labels": package["metadata"].get("labels", {}) | {TAG_LABEL: self._tag},
-            "annotations": package["metadata"].get("annotations", {}),
-        }
-        run, seconds = self._client.create(package | {"metadata": metadata})
+        run, seconds = self._client.create(_named(package, name, self._tag))
         self._runs.setdefault(run.identity, run)
         return Timed(run.identity, seconds)
 
@@ -123,3 +130,13 @@ class TektonBackend:
 
     def remove(self, tag: str) -> None:
         for_each(self._client.delete, [run.name for run in self._client.find("pipelineruns", f"{TAG_LABEL}={tag}")])
+
+
+def _named(manifest: dict[str, Any], name: str, tag: str) -> dict[str, Any]:
+    prefix = re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "run"
+    metadata = {
+        "generateName": f"{prefix}-",
+        "labels": manifest["metadata"].get("labels", {}) | {TAG_LABEL: tag},
+        "annotations": manifest["metadata"].get("annotations", {}),
+    }
+    return manifest | {"metadata": metadata}

@@ -4,33 +4,24 @@ It needs, in the group tekton.dev: create, list, watch, patch and delete on pipe
 and list on customruns (before Tekton 0.47, runs).
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
-import yaml
 from urllib3 import BaseHTTPResponse
 
 from perf_assets.benchmarks.pipelines.calls import CallFailedError, Timed
 from perf_assets.benchmarks.pipelines.tekton import TektonObject
-from perf_assets.engines.http import FIRST_CONTACT_S, Advice, Http
-from perf_assets.errors import BadInputError, NotConfiguredError, RunFailedError
+from perf_assets.engines.http import FIRST_CONTACT_S, Http
+from perf_assets.engines.tekton.access import open_cluster
+from perf_assets.errors import RunFailedError
 
 GROUP = "/apis/tekton.dev"
 VERSIONS = ("v1", "v1beta1")
 PAGE_SIZE = 250
 WATCH_S = 60
-POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-ADVICE = Advice(
-    unreachable="Check that the cluster is up, and that the kubeconfig's context is the right one.",
-    untrusted="Check the kubeconfig's certificate-authority.",
-    unauthenticated="Log in to the cluster again, or check the kubeconfig's user.",
-    forbidden="Choose another --namespace, or ask for a role there that may run and watch PipelineRuns and TaskRuns.",
-)
 
 
 class _Version(msgspec.Struct):
@@ -69,10 +60,11 @@ class TektonClient:
         if not self.version:
             raise RunFailedError(f"{http.where} serves Tekton {', '.join(self.served)}, but not {' or '.join(wanted)}.")
 
-    def create(self, manifest: dict[str, Any]) -> Timed[TektonObject]:
+    def create(self, manifest: dict[str, Any], *, dry_run: bool = False) -> Timed[TektonObject]:
         path = self._path("pipelineruns", manifest["apiVersion"].rpartition("/")[2])
         # Otherwise a misspelt field is dropped, and something else is measured than was meant.
-        return self.http.call("POST", path, TektonObject, {"fieldValidation": "Strict"}, manifest)
+        query = {"fieldValidation": "Strict", "dryRun": "All" if dry_run else None}
+        return self.http.call("POST", path, TektonObject, query, manifest)
 
     def cancel(self, name: str) -> None:
         patch, path = {"spec": {"status": "Cancelled"}}, f"{self._path('pipelineruns')}/{name}"
@@ -113,46 +105,5 @@ def connect(
     api_version: str | None = None,
     timeout_s: float = 30,
 ) -> TektonClient:
-    """As kubectl does: by the given kubeconfig, KUBECONFIG or ~/.kube/config, else by this pod's account."""
-    from kubernetes import client, config
-
-    settings = client.Configuration()
-    named = kubeconfig or os.environ.get("KUBECONFIG")
-    files = named or str(Path.home() / ".kube" / "config")
-    if any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
-        try:
-            merged = config.kube_config.KubeConfigMerger(files).config
-            loader = config.kube_config.KubeConfigLoader(merged, context, config_base_path=None)
-            loader.load_and_set(settings)
-        except (config.ConfigException, yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError) as error:
-            # A parser's message quotes the file, tokens and all.
-            cause = error if isinstance(error, config.ConfigException) else "it is not a well-formed kubeconfig"
-            raise BadInputError(f"{files} cannot be used: {str(cause).rstrip('.')}.") from None
-        default_namespace = loader.current_context["context"].get("namespace")
-    elif not named and "KUBERNETES_SERVICE_HOST" in os.environ:
-        try:
-            config.load_incluster_config(settings)
-        except config.ConfigException as error:
-            raise NotConfiguredError(f"This pod has no service account to reach Tekton with: {error}") from None
-        default_namespace = POD_NAMESPACE.read_text().strip()
-    else:
-        raise NotConfiguredError(
-            f"Tekton is not configured: there is no kubeconfig at {files}. Give --kubeconfig, or set KUBECONFIG."
-        )
-
-    def credentials() -> dict[str, str]:
-        return {each["key"]: each["value"].strip() for each in settings.auth_settings().values()}
-
-    http = Http(
-        "Kubernetes",
-        settings.host,
-        credentials,
-        ADVICE,
-        timeout_s,
-        ca_certs=settings.ssl_ca_cert,
-        cert_file=settings.cert_file,
-        key_file=settings.key_file,
-        cert_reqs="CERT_REQUIRED" if settings.verify_ssl else "CERT_NONE",
-        server_hostname=settings.tls_server_name,
-    )
+    http, default_namespace = open_cluster(kubeconfig, context, timeout_s)
     return TektonClient(http, namespace or default_namespace or "default", api_version)
