@@ -45,6 +45,18 @@ def test_a_list_as_people_save_it(plan, content):
     assert plan(content) == [("First", "scripts/a.py", 3), ("b", "scripts/b.py", 1)]
 
 
+def test_names_and_parameters_stay_as_typed(tmp_path):
+    (tmp_path / "a.py").touch()
+    (tmp_path / "list.yaml").write_text(
+        "pipeline_scripts:\n"
+        "- &first {path: a.py, name: 1.10, parameters: {tag: 1.10, at: 12:30, zip: 010, on: true, sizes: [1, 2]}}\n"
+        "- {<<: *first, path: a.py, name: no}\n"
+    )
+    typed = {"tag": "1.10", "at": "12:30", "zip": "010", "on": "true", "sizes": [1, 2]}
+    found = make_plan([str(tmp_path / "list.yaml")]).pipelines
+    assert [(each.name, each.parameters) for each in found] == [("1.10", typed), ("no", typed)]
+
+
 def test_paths_can_be_relative_to_a_root(plan, tmp_path):
     assert plan(LIST.replace("scripts/", ""), root=tmp_path / "scripts", copies=2)[1] == ("b", "scripts/b.py", 2)
 
@@ -66,6 +78,8 @@ def test_the_real_list_of_kfp_tekton(shared, tmp_path):
         (LIST.replace("3", "-1"), "pipeline 1: `copies`"),
         (LIST.replace("First", "b"), "2 pipelines are named 'b'"),
         (LIST.replace("    path", "\tpath"), "not valid YAML: line 3"),
+        (LIST.replace("- path", "  path"), "line 5: a second `path`.*dash"),
+        ("kind: PipelineRun\nmetadata: {labels: {on: x}}", "key such as on.*Quote it"),
         ("pipeline_scripts:\n", "must be a list"),
         ("", "holds neither"),
         (b"name: caf\xe9 au lait", "not YAML in UTF-8"),

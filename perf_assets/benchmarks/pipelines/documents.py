@@ -32,9 +32,11 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def parse_documents(content: bytes, source: object) -> list[dict[Any, Any]]:
+def parse_documents(
+    content: bytes, source: object, loader: type[yaml.SafeLoader] = yaml.SafeLoader
+) -> list[dict[Any, Any]]:
     try:
-        documents = [document for document in yaml.safe_load_all(content) if document is not None]
+        documents = [document for document in yaml.load_all(content, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise BadInputError(f"{source} is not valid YAML: {where}{error.problem}.") from None
@@ -44,14 +46,18 @@ def parse_documents(content: bytes, source: object) -> list[dict[Any, Any]]:
         raise BadInputError(f"{source} is nested hundreds of levels deep, which no pipeline is.") from None
     if not documents or not all(isinstance(document, dict) for document in documents):
         raise BadInputError(f"{source} holds neither a pipeline nor a `pipeline_scripts:` list.")
-    _check_expanded_size(documents, source)
+    _check_contents(documents, source)
     return documents
 
 
-def _check_expanded_size(documents: list[Any], source: object) -> None:
+def _check_contents(documents: list[Any], source: object) -> None:
     pending, count = list(documents), 0
     while pending:
         value = pending.pop()
+        if isinstance(value, dict) and any(key is None or isinstance(key, bool) for key in value):
+            raise BadInputError(
+                f"{source} has a key such as on, no or null, which YAML does not take as text. Quote it."
+            )
         if isinstance(value, dict | list):
             pending += value.values() if isinstance(value, dict) else value
             if (count := count + len(value)) > MOST_VALUES:

@@ -1,11 +1,12 @@
 """Which pipelines to run, and how many copies of each."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from perf_assets.benchmarks.pipelines.documents import content_hash, parse_documents, read_file
@@ -45,12 +46,48 @@ class Plan:
 
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     path: str = Field(min_length=1)
     name: str | None = None
     copies: int | None = Field(default=None, ge=0, le=MOST_COPIES)
     parameters: dict[str, Any] | None = None
+
+
+class _ListLoader(yaml.SafeLoader):
+    """Keeps a list's values as they were typed, like --param. YAML would make 1.1 of 1.10, and 750 of 12:30."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        for entries in self._under(node, "pipeline_scripts"):
+            listed = entries.value if isinstance(entries, yaml.SequenceNode) else []
+            for entry in listed:  # First, since merging with << repeats keys too.
+                self._refuse_second_path(entry)
+            for entry in listed:
+                for parameters in self._under(entry, "parameters"):
+                    self._keep_as_text(part for pair in self._pairs(parameters) for part in pair)
+                self._keep_as_text((*self._under(entry, "name"), *self._under(entry, "path")))
+        return super().construct_document(node)
+
+    def _pairs(self, node: yaml.Node) -> list[tuple[yaml.Node, yaml.Node]]:
+        if not isinstance(node, yaml.MappingNode):
+            return []
+        self.flatten_mapping(node)
+        return list(node.value)
+
+    def _under(self, node: yaml.Node, wanted: str) -> list[yaml.Node]:
+        return [value for key, value in self._pairs(node) if str(key.value).strip().lower() == wanted]
+
+    def _keep_as_text(self, nodes: Iterable[yaml.Node]) -> None:
+        for node in nodes:
+            if isinstance(node, yaml.ScalarNode):
+                node.tag = self.DEFAULT_SCALAR_TAG
+
+    def _refuse_second_path(self, entry: yaml.Node) -> None:
+        """A forgotten dash joins two pipelines, and YAML would keep only the second."""
+        paths = [key for key, _ in entry.value if key.value == "path"] if isinstance(entry, yaml.MappingNode) else []
+        if len(paths) > 1:
+            problem = "a second `path` in one pipeline. Begin each pipeline with a dash"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=paths[1].start_mark)
 
 
 def make_plan(
@@ -73,7 +110,7 @@ def make_plan(
             raise BadInputError(f"{text} is neither a file nor a built-in workload ({CHOICES}).")
         files.append(path)
         alone = Pipeline(path.stem, path, copies or 1, parameters or {})
-        documents = [] if path.suffix.lower() in NOT_YAML else parse_documents(read_file(path), path)
+        documents = [] if path.suffix.lower() in NOT_YAML else parse_documents(read_file(path), path, _ListLoader)
         if lists := [each["pipeline_scripts"] for each in map(_lower_keys, documents) if "pipeline_scripts" in each]:
             pipelines += (each for entries in lists for each in _listed(entries, path, root, alone))
         else:
