@@ -197,6 +197,13 @@ def test_a_server_that_is_gone_is_reported_in_plain_words(download, storage):
     assert "Connection refused)." in download("a", status=3)
 
 
+def test_the_listing_is_given_up_sooner_than_a_shard(download, storage, monkeypatch):
+    monkeypatch.setattr(bucket, "RETRY_PAUSES_S", (0,) * 6)
+    storage.faults["list"] = [503] * 7
+    assert "Check the network" in download("a", "--table", "machine_events", status=3)
+    assert storage.faults["list"] == [503] * 3
+
+
 def test_a_disk_that_fills_up_keeps_what_arrived(cli, folder, large):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB))

@@ -15,8 +15,10 @@ import urllib3
 
 from perf_assets.errors import RunFailedError
 
-TIMEOUT_S = 30
+CONNECT_S, TIMEOUT_S = 5, 30
 RETRY_PAUSES_S = (0.25, 1, 2, 4, 8, 16)
+LISTING_RETRIES = 3
+"""Fewer, since no work is at stake yet and a wrong address should show at once."""
 CHUNK_BYTES = 1 << 20
 
 Result = TypeVar("Result")
@@ -42,7 +44,10 @@ class Bucket:
     def files(self, prefix: str) -> Iterator[StoredFile]:
         token = None
         while True:
-            files, token = retrying(partial(self._page, prefix, token))
+            try:
+                files, token = retrying(partial(self._page, prefix, token), most_retries=LISTING_RETRIES)
+            except UnavailableError as error:
+                raise RunFailedError(f"{error} Check the network, HTTPS_PROXY and any --endpoint.") from None
             yield from files
             if not token:
                 return
@@ -74,7 +79,7 @@ class Bucket:
     ) -> Iterator[requests.Response]:
         url = f"{self.endpoint.rstrip('/')}/{path}"
         try:
-            with requests.get(url, query, headers=headers, timeout=TIMEOUT_S, stream=True) as response:
+            with requests.get(url, query, headers=headers, timeout=(CONNECT_S, TIMEOUT_S), stream=True) as response:
                 if not response.ok:
                     may_pass = response.status_code in {408, 429} or response.status_code >= 500
                     raise (UnavailableError if may_pass else RunFailedError)(f"{about}: {_refusal(response)}")
@@ -83,15 +88,17 @@ class Bucket:
             raise UnavailableError(f"{about}: the connection to {self.endpoint} failed ({_cause(error)}).") from None
 
 
-def retrying(attempt: Callable[[], Result], progress: Callable[[], int] = lambda: 0) -> Result:
+def retrying(
+    attempt: Callable[[], Result], progress: Callable[[], int] = lambda: 0, most_retries: int | None = None
+) -> Result:
     """Tries again after longer and longer pauses. An attempt that gets further than any before starts them afresh."""
-    pauses, furthest = iter(RETRY_PAUSES_S), progress()
+    pauses, furthest = iter(RETRY_PAUSES_S[:most_retries]), progress()
     while True:
         try:
             return attempt()
         except UnavailableError:
             if progress() > furthest:
-                pauses, furthest = iter(RETRY_PAUSES_S), progress()
+                pauses, furthest = iter(RETRY_PAUSES_S[:most_retries]), progress()
             if (pause := next(pauses, None)) is None:
                 raise
             time.sleep(pause)
