@@ -53,10 +53,12 @@ def withdraw(store: Store, revision: str, suites: Sequence[str] = (), metric: st
     with store.connect() as connection:
         timelines = load_timelines(connection, suites)
     revision = full_revision([run for runs in timelines.values() for run in runs], revision)
-    rows = store.query("FROM accepted_shifts WHERE revision = ?", [revision])
+    accepted = store.query("FROM accepted_shifts ORDER BY accepted_at DESC")
+    rows = [row for row in accepted if row["revision"] == revision]
     names = matching((row["name"] for row in rows), metric)
     if not (rows := [row for row in rows if row["name"] in names and row["suite"] in timelines]):
-        raise BadInputError(f"No such shift was accepted at {revision!r}. The table accepted_shifts lists them.")
+        latest = ", ".join(f"{row['name']} at {row['revision']}" for row in accepted[:8]) or "none"
+        raise BadInputError(f"No such shift was accepted at {revision!r}. The latest acceptances: {latest}.")
     return _amend(store, ACCEPTED_SHIFTS, ("series_id", "run_id"), rows, remove=True)
 
 

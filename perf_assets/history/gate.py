@@ -62,12 +62,14 @@ def judge(history: History) -> Gate:
     results = {suite: SuiteResult(runs[-1]) for suite, runs in history.timelines.items()}
     starts = {suite: _start_of_newest_revision(runs) for suite, runs in history.timelines.items()}
     current_settings = {_setting(series) for series in history.series if series.positions[-1] >= starts[series.suite]}
+    measured_suites = {suite for suite, _, _ in current_settings}
     for series in history.series:
         result, last = results[series.suite], int(series.positions[-1])
         if result.newest.error:
             continue
         if last < starts[series.suite]:
-            if last == starts[series.suite] - 1 and _setting(series) in current_settings:
+            is_expected = _setting(series) in current_settings or series.suite not in measured_suites
+            if last == starts[series.suite] - 1 and is_expected:
                 result.left_out[MISSING] += 1
             continue
         start = int(series.positions.searchsorted(starts[series.suite]))

@@ -85,4 +85,4 @@ def test_a_skipped_suite_does_not_skip_the_tables(store):
 def test_the_nightly_schedule_is_off_and_runs_the_quick_suites_before_the_gate():
     assert nightly.default_status == dg.DefaultScheduleStatus.STOPPED
     selected = {key.path[0] for key in defs.resolve_job_def(nightly.job_name).asset_layer.executable_asset_keys}
-    assert selected >= {"serve", "placement_groups", "pipelines", "metric_changes"}
+    assert selected >= {"serve", "placement_groups", "pipelines", "pipeline_runs", "metric_changes"}

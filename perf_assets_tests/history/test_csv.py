@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from perf_assets_tests.history.builders import import_into, read, rows, write
+from perf_assets_tests.history.builders import gate_of, import_into, read, rows, write
 
 
 @pytest.fixture
@@ -48,6 +48,32 @@ def test_missing_values_are_gaps_and_zeros_are_values(file):
 def test_repeated_rows_are_repeated_runs_even_with_equal_values(store, file):
     import_into(store, write(file, "revision,metric,value\nv1,a,1\nv1,b,2\nv1,a,1\nv1,b,2\n"))
     assert rows(store, "SELECT count(*), count(DISTINCT run_id) FROM benchmark_metrics") == [(4, 2)]
+
+
+def test_repeats_may_differ_in_their_number_and_spread(file):
+    text = "revision,Run no.,metric,value,stddev\nv1,1,a,1,0.1\nv1,2,a,2,0.3\n"
+    assert values(read(file, text)) == [("v1", "a", 1), ("v1", "a", 2)]
+
+
+def test_benchmarks_that_share_a_metric_stay_apart(file):
+    text = "revision,metric,benchmark,value\nv1,p99,read,1\nv1,p99,write,9\n"
+    assert values(read(file, text)) == [("v1", "read p99", 1), ("v1", "write p99", 9)]
+
+
+def test_runs_of_one_day_are_in_order_when_the_newest_is_listed_first(store, file):
+    import_into(store, write(file, "date,commit,a\n2024-03-02,v3,1\n2024-03-02,v2,1\n2024-03-01,v1,1\n"))
+    assert gate_of(store).suites[0].newest.revision == "v3"
+
+
+@pytest.mark.parametrize("missing", ["NaN", ""])
+def test_a_newest_row_without_a_value_is_no_pass_until_it_is_filled_in(store, file, missing):
+    text = "revision,metric,value,better\n" + "".join(f"v{run},a,10.{run % 2},lower\n" for run in range(8))
+    import_into(store, write(file, f"{text}v8,a,{missing},lower\n"))
+    [suite] = gate_of(store).suites
+    assert (suite.newest.revision, suite.outcome, suite.left_out) == ("v8", "not judged", {"not measured this time": 1})
+    import_into(store, write(file, f"{text}v8,a,10,lower\n"))
+    assert gate_of(store).outcome == "passed"
+    assert rows(store, "SELECT count(*) FROM benchmark_runs") == [(9,)]
 
 
 def test_a_branch_is_a_series_of_its_own(file):
@@ -100,6 +126,11 @@ def test_one_date_settles_the_order_for_its_column(file):
         ("commit,a\nv1,1\nv2,oops\n", "line 3: 'oops' under 'a' is not a number"),
         ("commit,a,b\nv1,12 ms,1\n", "line 2: '12 ms' under 'a' is not a number"),
         ("commit,a\nv1,1\n,2\n", "line 3: it has neither a revision nor a time"),
+        ("date,a\n24-03-01,1\n", "line 2: '24-03-01' could have its year first or last"),
+        ('commit,a,note\nv1,1,"new disk\nv2,2,\n', "line 2: a quote is left open"),
+        ("commit,os,a\nv1,linux,1\nv1,mac,9\n", "line 3: only 'os' tells it from an earlier row"),
+        ("commit,threads,metric,value\nv1,1,a,1\nv1,8,a,9\n", "line 3: only 'threads' tells it"),
+        ("commit,a\nv1,NaN\n", "holds no values"),
         ("commit,a,a\nv1,1,2\n", "two metrics named 'a'"),
         ("revision,metric,value,better\nv1,a,1,faster\n", "line 2: 'faster' is no direction"),
         ("a,b\n1,2\n", "no header that names results"),

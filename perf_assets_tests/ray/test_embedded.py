@@ -4,8 +4,8 @@ import json
 import os
 import signal
 import subprocess
-import time
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 

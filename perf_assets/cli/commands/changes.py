@@ -26,6 +26,8 @@ def command(suites: tuple[str, ...], metric: str, verdict: str | None, output_fo
         print_rows(header, ([row[name] for name in header] for row in rows), output_format)
     elif rows:
         print_rows(CHANGE_HEADER, map(change_cells, rows))
+    elif verdict or metric != "*":
+        click.echo("No level shift matches. Leave out --metric and --verdict to see all.", err=True)
     else:
         empty = "There are no runs yet. Add some with `perf-assets bench` or `perf-assets import`."
         click.echo("No level shifts. A shift takes about ten runs to show." if timelines else empty, err=True)

@@ -6,17 +6,25 @@ from perf_assets import inbox
 from perf_assets.defs.benchmarks.tables import TABLE_ASSETS
 from perf_assets.defs.history.assets import DROP_FOLDER, ImportConfig, imported_results, metric_changes
 from perf_assets.defs.jobs import asset_job
+from perf_assets.defs.pipelines.tables import pipeline_runs, pipeline_tasks
 from perf_assets.defs.store import StoreResource
 from perf_assets.history.freshness import changes_are_current, table_versions
 from perf_assets.text import counted
 
 DOWNSTREAM = [asset.key for asset in (*TABLE_ASSETS, metric_changes)]
+PIPELINE_TABLES = [pipeline_runs.key, pipeline_tasks.key]
 QUICK_SUITES = [dg.AssetKey(name) for name in ("serve", "placement_groups", "pipelines")]
 
-import_results = asset_job("import_results", [imported_results.key, *DOWNSTREAM], "Imports results, then finds shifts.")
+import_results = asset_job(
+    "import_results", [imported_results.key, *PIPELINE_TABLES, *DOWNSTREAM], "Imports results, then finds shifts."
+)
 detect_changes = asset_job("detect_changes", DOWNSTREAM, "Finds level shifts, and runs the gate.")
 nightly_benchmarks = asset_job(
-    "nightly_benchmarks", [*QUICK_SUITES, *DOWNSTREAM], "The quick suites, then the gate.", cpu="2", memory="6Gi"
+    "nightly_benchmarks",
+    [*QUICK_SUITES, *PIPELINE_TABLES, *DOWNSTREAM],
+    "The quick suites, then the gate.",
+    cpu="2",
+    memory="6Gi",
 )
 
 nightly = dg.ScheduleDefinition(

@@ -92,6 +92,8 @@ def _files(request: Request, gathered: Gathered) -> Iterator[tuple[Path, Path, b
 
 
 def _labelled(results: list[Result], path: Path, root: Path, revision: str | None) -> list[Result]:
+    if not any(result.names or result.run.error for result in results):
+        raise BadInputError("it holds no values.")
     if revision and len({result.run.revision for result in results}) > 1:
         raise BadInputError("it names several revisions of its own. Import it without --revision.")
     labels.label(results, path, root, revision)

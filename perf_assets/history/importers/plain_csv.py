@@ -35,6 +35,12 @@ DIRECTIONS: dict[str, Better] = {"lower": "lower", "smaller": "lower", "higher":
 # Too small for a Unix time, and not of the five digits in which a spreadsheet counts days.
 _DURATION = re.compile(r"(?:\d{1,4}|\d{6,7})(?:[.,]\d+)?")
 _WITH_UNIT = re.compile(r"[$€£]?[-+]?[\d.,]+ ?(?:%|[^\W\d]{1,4}(?:/s)?)?")
+_REVISION = re.compile(r"\S*\d\S*")
+# What may differ between repeated runs of one case: in a column's heading, or in its cells.
+_OF_A_REPEAT = re.compile(
+    r"(?:.*_)?(?:run|iteration|repeat|repetition|trial|attempt|sample|seed|id|url|note|comment|time|at)s?(?:_.*)?"
+)
+_FRACTION = re.compile(r"-?\d*[.,]\d+(?:[eE][-+]?\d+)?")
 
 
 def recognises(names: list[str]) -> bool:
@@ -56,16 +62,17 @@ def read(text: str, header: Header, file_name: str) -> list[Result]:
     sheet = _Sheet(text, header)
     results: dict[tuple[object, ...], Result] = {}
     seen: Counter[tuple[object, ...]] = Counter()
-    for where, metrics in sheet.rows():
+    for where, case, metrics in sheet.rows():
         # A metric that comes again for the same revision and time is another run of it.
-        repeat = (where, metrics[0].name if sheet.is_long else None)
-        seen[repeat] += 1
-        if (key := (where, seen[repeat])) not in results:
+        seen[where, case] += 1
+        if (key := (where, seen[where, case])) not in results:
             results[key] = _result(*where)
         results[key].run.reported += metrics
     if sheet.left_out:
-        log.info("%s: left out the columns %s.", file_name, ", ".join(map(repr, sheet.left_out)))
-    return list(results.values())
+        log.info("%s: left out the columns %s.", file_name, ", ".join(repr(header.names[at]) for at in sheet.left_out))
+    # Runs of one day keep the order in which they arrive, so a table that lists the newest first is turned round.
+    times = [result.run.started_at for result in results.values() if result.run.started_at]
+    return list(results.values())[:: -1 if times and times[0] > times[-1] else 1]
 
 
 Where = tuple[str, str, datetime | None, str, str]
@@ -84,16 +91,18 @@ class _Sheet:
         self._names, self._separator = header.names, header.separator
         self._rows = [(line, cells) for line, cells in rows_below(text, header) if self._is_data(line, cells)]
         self._roles = _roles(self._names)
-        self.is_long = {"metric", "value"} <= self._roles.keys()
-        if not self.is_long:
+        self._is_long = {"metric", "value"} <= self._roles.keys()
+        if not self._is_long:
             self._roles.pop("value", None)
-        self._settle_time_column()
-        taken = {*self._roles.values()} | {
-            at for at, name in enumerate(self._names) if column_key(name) in ROLES["revision"]
-        }
+        keys = [column_key(name) for name in self._names]
+        self._settle_time_column(keys)
+        self._naming = [keys.index(heading) for heading in reversed(ROLES["metric"]) if heading in keys]
+        revisions = (at for at, key in enumerate(keys) if key in ROLES["revision"])
+        taken = {*self._roles.values(), *self._naming, *revisions}
         free = [at for at, name in enumerate(self._names) if name and at not in taken]
-        self._values = [self._roles["value"]] if self.is_long else [at for at in free if self._is_numeric(at)]
-        self.left_out = [self._names[at] for at in sorted({*free} - {*self._values}) if any(self._column(at))]
+        self._values = [self._roles["value"]] if self._is_long else [at for at in free if self._is_numeric(at)]
+        self.left_out = [at for at in sorted({*free} - {*self._values}) if any(self._column(at))]
+        self._may_name_cases = [at for at in self.left_out if not _OF_A_REPEAT.fullmatch(keys[at])]
         self._decimal = decimal_mark(chain.from_iterable(map(self._column, self._values)))
 
     def _is_data(self, line: int, cells: list[str]) -> bool:
@@ -120,9 +129,8 @@ class _Sheet:
     def _sample(self, at: int) -> list[str]:
         return [cell.replace("\N{MINUS SIGN}", "-") for cell, _ in zip(self._column(at), range(20), strict=False)]
 
-    def _settle_time_column(self) -> None:
+    def _settle_time_column(self, keys: list[str]) -> None:
         """A column headed `time` may hold the time of day beside a date, or a duration, which is a metric."""
-        keys = [column_key(name) for name in self._names]
         if "time" not in keys or not (sample := self._sample(at := keys.index("time"))):
             return
         if self._roles["time"] != at and all(":" in cell for cell in sample):
@@ -132,32 +140,51 @@ class _Sheet:
         elif self._roles["time"] == at and "revision" in self._roles and all(map(_DURATION.fullmatch, sample)):
             del self._roles["time"]
 
-    def rows(self) -> Iterator[tuple[Where, list[Metric]]]:
-        """Where each row belongs, and its metrics. A row without a value is a gap."""
+    def rows(self) -> Iterator[tuple[Where, str, list[Metric]]]:
+        """Where each row belongs, the case that it names, and its metrics, of which a gap has none."""
         day_first = day_comes_first(self._column(self._roles["time"])) if "time" in self._roles else None
         time_of = cache(lambda text: read_time(None if text.lower() in MISSING else text, day_first))
         # People often give a metric's unit in its first row only.
         units: dict[str, str] = {}
+        first_rows: dict[tuple[Where, str], list[str]] = {}
         for line, cells in self._rows:
             with at_line(line):
                 values = [(at, value) for at in self._values if (value := self._number(cells, at)) is not None]
                 row = dict.fromkeys(ROLES, "") | {role: cells[at] for role, at in self._roles.items()}
+                row["metric"] = " ".join(cells[at] for at in self._naming).strip()
                 if row["unit"]:
                     units[row["metric"]] = row["unit"]
-                if not values:
+                if not values and not self._is_gap(row, cells):
                     continue
                 time = time_of(row["time"])
                 if not row["revision"] and not time and {"revision", "time"} & self._roles.keys():
                     raise BadInputError("it has neither a revision nor a time. Fill one in, or delete the row.")
-                if self.is_long and not row["metric"]:
+                if self._is_long and values and not row["metric"]:
                     raise BadInputError("it names no metric. Fill one in, or delete the row.")
                 unit, better = units.get(row["metric"]), _direction(row["better"])
+                where = row["suite"], row["revision"], time, row["branch"], row["environment"]
+                if self._may_name_cases:
+                    self._check_repeat(first_rows.setdefault((where, row["metric"]), cells), cells)
             names = (self._name(row["metric"], at) for at, _ in values)
             metrics = [Metric(name, value, unit, better) for name, (_, value) in zip(names, values, strict=True)]
-            yield (row["suite"], row["revision"], time, row["branch"], row["environment"]), metrics
+            yield where, row["metric"], metrics
+
+    def _is_gap(self, row: dict[str, str], cells: list[str]) -> bool:
+        """Whether a row without values is a run that measured nothing, and not a remark or a date yet to come."""
+        says_missing = any(cells[at] for at in self._values)
+        return bool(_REVISION.fullmatch(row["revision"])) or (says_missing and row["time"][:1].isdigit())
+
+    def _check_repeat(self, first: list[str], again: list[str]) -> None:
+        """Different cases in one series would hide each other's regressions."""
+        for at in self._may_name_cases:
+            if first[at] != again[at] and all(row[at] and not _FRACTION.fullmatch(row[at]) for row in (first, again)):
+                raise BadInputError(
+                    f"only {self._names[at]!r} tells it from an earlier row ({again[at][:60]!r}, {first[at][:60]!r}). "
+                    "Head that column `benchmark` or `environment` to keep them apart, or `note` if they are repeats."
+                )
 
     def _name(self, case: str, at: int) -> str:
-        return case if self.is_long else f"{case} {self._names[at]}".lstrip()
+        return case if self._is_long else f"{case} {self._names[at]}".lstrip()
 
     def _number(self, cells: list[str], at: int) -> float | None:
         try:

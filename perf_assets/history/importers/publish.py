@@ -122,7 +122,7 @@ def _corrected_rows(
         for result in (candidates := edited[tuple(key)]):
             run = result.run
             at_same_time = not started_s or not run.started_at or abs(run.started_at.timestamp() - started_s) < 1e-3
-            if at_same_time and {*(names or ())} & {*result.names}:
+            if at_same_time and (not names or not result.names or {*names} & {*result.names}):
                 outdated[run.run_id] = _Stored(run_id, publication_id, arrival)
                 candidates.remove(result)
                 break

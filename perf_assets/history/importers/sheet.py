@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 
 from perf_assets.delimited import Header
 from perf_assets.errors import BadInputError
@@ -21,14 +21,20 @@ def column_key(name: str) -> str:
 def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     """Each row's line number and cells. Leaves out empty rows, and the header where files were joined."""
     lines = islice(io.StringIO(text, newline=None), header.lines_above, None)
-    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
+    # The added line reads as an empty row, unless an open quote has swallowed it along with the rows before.
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=header.separator, skipinitialspace=True)
+    start = next_start = header.lines_above + 1
+    row: list[str] = []
     try:
         for row in reader:
+            start, next_start = next_start, header.lines_above + reader.line_num + 1
             cells = [cell.strip().replace("\N{NO-BREAK SPACE}", " ") for cell in row]
             if any(cells) and cells != header.names:
-                yield header.lines_above + reader.line_num, cells
+                yield start, cells
     except csv.Error as error:
-        raise BadInputError(f"line {header.lines_above + reader.line_num}: {error}. Is a quote left open?") from None
+        raise BadInputError(f"line {next_start}: {error}. Is a quote left open?") from None
+    if row:
+        raise BadInputError(f"line {start}: a quote is left open. Close it, or delete it.")
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from dateutil import parser
 from perf_assets.errors import BadInputError
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
+_SHORT_YEAR = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
 _DEFAULTS = datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC)
 _HINT = "Write times like 2024-03-31 14:00:00."
@@ -37,6 +38,8 @@ def _parse(text: str, day_first: bool | None) -> datetime:
         return datetime.fromtimestamp(float(text) / 10**finer_digits, UTC)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
+    if _SHORT_YEAR.match(text):
+        raise BadInputError(f"{text[:60]!r} could have its year first or last. {_HINT}")
     found = _DAY_AND_MONTH.match(text)
     if found and day_first is None and int(found[1]) != int(found[3]):
         raise BadInputError(f"{text!r} could have its day or its month first. {_HINT}")
