@@ -111,6 +111,14 @@ def test_a_failed_call_is_counted_and_never_repeated(measure, server, samples):
     assert server.state.is_empty, "runs whose replies were lost are removed too"
 
 
+def test_a_run_whose_timed_get_fails_keeps_its_final_state(measure, server, samples, rows):
+    faults = iter([None] * 3 + [503])
+    server.fault = lambda request: next(faults, None) if request[0] == "GET" and "/runs/" in request[1] else None
+    measure(server)
+    assert samples()["get_run_c1_latency"] == (2, 1)
+    assert rows("SELECT value FROM benchmark_metrics WHERE name = 'runs_succeeded'") == [(3,)]
+
+
 def test_failed_runs_are_counted_apart(measure, server, rows, store):
     server.state.fails = lambda name: name.startswith("c1-0")
     measure(server)

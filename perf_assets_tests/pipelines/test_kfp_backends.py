@@ -113,6 +113,14 @@ def test_every_submitted_run_gets_a_row_whatever_its_end(bench, old_server, rows
     assert state.every_run[-1]["terminated"]
 
 
+def test_a_pipeline_that_the_server_refuses_is_not_sent_again(bench, old_server, rows):
+    old_server.fault = lambda request: 400 if request[:2] == ("POST", "/runs") else None
+    with pytest.raises(BadInputError, match=r"refuses the pipeline no-op.*with 400"):
+        bench(backend(old_server), "no-op", copies=100)
+    assert rows("SELECT name, status FROM pipeline_runs") == [("no-op-1", "failed")]
+    assert old_server.state.is_empty
+
+
 def test_brief_trouble_is_ridden_out_but_a_lost_login_ends_the_wait(bench, old_server, rows, monkeypatch):
     monkeypatch.setattr(calls, "RETRY_PAUSES_S", (0, 0))
     faults = iter([503, 503, None, 401])

@@ -104,6 +104,10 @@ class _Session:
         timed("get_new_run", server.get_run, run_ids)
         overdue = self._wait(run_ids)
         runs = timed("get_run", server.get_run, run_ids)
+        # A failed call is counted as one, and must not cost the run its final state too.
+        for run_id in set(run_ids) - {run.pipeline_run_id for run in runs}:
+            with suppress(CallFailedError):
+                runs.append(server.get_run(run_id).value)
         self.runs += (("timed_out" if run.pipeline_run_id in overdue else run.status, run) for run in runs)
         timed("list_runs", server.list_runs, [PAGE_SIZE] * count)
         timed("delete_run", server.delete_run, run_ids)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from perf_assets.benchmarks.pipelines.metrics import ending, measurements
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, pipeline_rows
 from perf_assets.benchmarks.pipelines.plan import Pipeline
 from perf_assets.benchmarks.recorder import Recorder
+from perf_assets.errors import BadInputError
 from perf_assets.text import counted
 
 log = logging.getLogger(__name__)
@@ -110,6 +112,9 @@ class _Crew:
             except CallFailedError as error:
                 # Once it was accepted, a run that cannot be read is not known to have ended.
                 self.runs[name] = replace(row, status="running" if name in self.runs else "failed", reason=str(error))
+                if number == 1 and error.status == HTTPStatus.BAD_REQUEST:
+                    # Its other copies would be refused in the same words.
+                    raise BadInputError(f"The server refuses the pipeline {pipeline.name}. {error}") from None
                 self.patience.bear(error)
         except Exception as error:
             self.endings.stop(error)
