@@ -73,5 +73,6 @@ def test_wrong_usage_is_explained(cli, tmp_path):
     assert "cannot name a cell" in cli("trace", write_tables(tmp_path / "a"), "--cell", "a...", status=2).stderr
     assert "The tables are" in cli("lineage", "figure9", status=2).stderr
     assert "figure9 does not exist" in cli("sql", "FROM figure9", status=2).stderr
+    assert "Nothing has been written" in cli("lineage", "figure8", "--cell", "caf\udce9", status=2).stderr
     assert "is empty" in cli("sql", "/* later */;", status=2).stderr
     assert "Two columns" in cli("sql", "SELECT 1 a, 2 a", "--format", "json", status=2).stderr

@@ -23,11 +23,8 @@ def command(table: str, partition: str | None, output_format: str) -> None:
     names = [known.name for known in TABLES if known is not LINEAGE]
     if table not in names:
         raise BadInputError(f"There is no table {table!r}. The tables are: {', '.join(names)}.")
-    rows = open_store().query(
-        "FROM lineage WHERE table_name = $table AND partition = coalesce($partition, partition) "
-        "ORDER BY published_at, publication_id, input",
-        {"table": table, "partition": partition},
-    )
+    query = "FROM lineage WHERE table_name = ? ORDER BY published_at, publication_id, input"
+    rows = [row for row in open_store().query(query, [table]) if partition in (None, row["partition"])]
     if not rows:
         raise BadInputError(f"Nothing has been written to {table}" + (f" for {partition!r}." if partition else " yet."))
     if output_format != "table":

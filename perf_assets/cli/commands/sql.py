@@ -22,10 +22,9 @@ def command(query: str, output_format: str) -> None:
     store = open_store()
     with store.connect() as connection:
         try:
-            if not connection.extract_statements(query):
-                raise BadInputError('The query is empty. Try: perf-assets sql "SHOW TABLES"')
             create_views(connection, store.root, query)
-            cursor = connection.execute(query)
+            if not (cursor := connection.execute(query)):
+                raise BadInputError('The query is empty. Try: perf-assets sql "SHOW TABLES"')
             rows = chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
             names = [column[0] for column in cursor.description]
             if output_format == "json" and (twice := [name for name in names if names.count(name) > 1]):
