@@ -33,9 +33,10 @@ def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> Cluster:
 
 def end_with(cluster: Cluster) -> None:
     """Ray lets a call to a dead node wait for ever, and a long case's deadline may be hours away."""
+    nodes = cluster.list_all_nodes()  # type: ignore[no-untyped-call]
     while True:
         time.sleep(1)
-        for name, process in (dead for node in cluster.list_all_nodes() for dead in node.dead_processes()):
+        for name, process in (dead for node in nodes for dead in node.dead_processes()):
             if name in VITAL_PROCESSES:
                 reason = f"Ray's {name} ended with status {process.returncode}. Did the machine run out of memory?"
                 events.emit("failed", reason=reason, bad_input=False)
