@@ -1,15 +1,18 @@
 """Results on standard output, or in a file."""
 
-import json
-import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from perf_assets.errors import BadInputError
 from perf_assets.text import printable, write_csv
+
+# Aligning columns needs every row in memory, and a view over a real cell has billions.
+MOST_TABLE_ROWS = 100_000
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -41,14 +44,22 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], output_form
     if output_format == "csv":
         write_csv(sys.stdout, header, rows)
     elif output_format == "json":
-        records = (json.dumps(dict(zip(header, map(_finite, row), strict=True)), default=str) for row in rows)
-        sys.stdout.write("[" + ",\n ".join(records) + "]\n")
+        _write_json(header, rows)
     else:
-        sys.stdout.write(_aligned(header, list(rows)))
+        shown = list(islice(rows, MOST_TABLE_ROWS + 1))
+        sys.stdout.write(_aligned(header, shown[:MOST_TABLE_ROWS]))
+        if len(shown) > MOST_TABLE_ROWS:
+            raise BadInputError(f"These are the first {MOST_TABLE_ROWS:,} rows. For all of them, give --format csv.")
 
 
-def _finite(cell: Any) -> Any:
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+def _write_json(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    import msgspec
+
+    encoder = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
+    sys.stdout.write("[")
+    for number, row in enumerate(rows):
+        sys.stdout.write(",\n " * bool(number) + encoder.encode(dict(zip(header, row, strict=True))).decode())
+    sys.stdout.write("]\n")
 
 
 def _aligned(header: Sequence[str], rows: list[Sequence[Any]]) -> str:

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 # Measured: the interpreter with Dagster and the chart renderer; a parser's buffers; a row while it is counted.
 BASE_MB = 600
 LEAST_WORKER_MB = 300
-BYTES_PER_ROW = 300
+BYTES_PER_ROW = 350
 LEAST_MEMORY_MB = BASE_MB + LEAST_WORKER_MB
 PROGRESS_EVERY_S = 5
 

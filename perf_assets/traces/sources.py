@@ -41,6 +41,10 @@ class Sources:
                 self.found[path := stored_path(data, file.path)] = file
                 self.cells[cell or cell_of(file.path)].append(path)
 
+    def in_turn(self, cells: Iterable[str]) -> list[str]:
+        """Cells that have files come first, so that a renamed one finds its parsed rows under the old name."""
+        return sorted(cells, key=lambda cell: (cell not in self.cells, cell))
+
     def covers(self, file: TraceFile) -> bool:
         """Whether the file is or was under these paths, by whatever link it was read."""
         if file.path in self.found:

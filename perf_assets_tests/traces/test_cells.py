@@ -82,6 +82,11 @@ def test_nothing_is_parsed_twice_or_published_again(store, tmp_path, parsed):
     assert len(parsed) == 4
 
 
+def test_shards_that_another_cell_has_are_not_parsed_again(store, tmp_path, parsed):
+    trace(store, write_tables(tmp_path / "cell"), cell="a")
+    assert (trace(store, tmp_path / "cell", cell="b")[1].counts, len(parsed)) == (COUNTS, 3)
+
+
 def test_a_moved_data_folder_goes_on_without_parsing(store, tmp_path, parsed):
     trace(store, write_tables(store.root / "traces" / "x"))
     moved = open_store(shutil.copytree(store.root, tmp_path / "moved [1]"))

@@ -114,7 +114,7 @@ def _cells(paths: tuple[Path, ...], cell: str | None) -> list[str]:
             f"There are no trace shards{f' of cell {cell}' if cell else ''} in {place}. "
             "`perf-assets download` fetches some."
         )
-    return sorted(map(check_cell, names))
+    return sources.in_turn(map(check_cell, names))
 
 
 def _report(cell: str) -> int:

@@ -27,7 +27,7 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
     sources, known = Sources(data.root), published_files(data)
     figures = [published_figures(data, table) for table in DEFAULT_EDGES]
     requests, waiting = [], []
-    for cell in sorted({*sources.cells, *known}):
+    for cell in sources.in_turn({*sources.cells, *known}):
         changes = sources.changes(cell, known[cell])
         # The first is figure 8, which every cell has. The other is kept current only where it exists.
         has_stale = any(of[cell].coverage.files_hash != files_hash(known[cell]) for of in figures if cell in of)

@@ -125,11 +125,13 @@ def _hands(pieces: Sequence[Piece], most_rows: int) -> list[Hand]:
     """Larger cells get larger hands, which keeps their batches long."""
     size = min(max(_rows(pieces) // 16, QUICKEST_ROWS), most_rows)
     hands: list[list[Piece]] = []
+    room = 0
     for piece in sorted(pieces, key=lambda piece: piece.kind):
-        if hands and hands[-1][0].kind == piece.kind and _rows(hands[-1]) + piece.rows <= size:
-            hands[-1].append(piece)
-        else:
-            hands.append([piece])
+        if not hands or hands[-1][0].kind != piece.kind or piece.rows > room:
+            hands.append([])
+            room = size
+        hands[-1].append(piece)
+        room -= piece.rows
     return list(enumerate(hands))
 
 

@@ -1,7 +1,9 @@
 """Looks at one file, and parses it into Parquet. Both steps run on any engine, and never raise for a bad file."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -44,7 +46,7 @@ def read_shard(cell: CellFolder, shard: TraceFile) -> TraceFile:
 
     def read(file: IO[bytes], shard: TraceFile, layout: Layout) -> TraceFile:
         target = cell.parsed_file(shard)
-        if not target.exists():
+        if not target.exists() and not _copy_from_another_cell(target):
             with staged(target) as draft:
                 _write(draft, (typed(rows, layout) for rows in parse(file, layout)), layout)
                 if stamp_of(os.fstat(file.fileno())) != shard.stamp:
@@ -83,6 +85,14 @@ def _attempt(
                     cause = str(error) if isinstance(error, UnreadableShardError) else f"it is corrupt: {error!s:.300}"
                     return replace(shard, status="failed", error=cause, content_hash=shard.content_hash or _hash(file))
     return replace(shard, status="failed", error="it kept changing while it was read. Try again once it is whole.")
+
+
+def _copy_from_another_cell(target: Path) -> bool:
+    """Each cell has its own copy, so that it can delete what it no longer needs without asking the others."""
+    if twin := next(target.parent.parent.glob(f"*/{target.name}"), None):
+        with suppress(FileNotFoundError), staged(target) as draft:
+            shutil.copyfile(twin, draft)
+    return target.exists()
 
 
 def _hash(file: IO[bytes]) -> str:
