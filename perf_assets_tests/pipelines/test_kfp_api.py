@@ -185,3 +185,11 @@ def test_unconfigured_the_command_says_what_to_set_and_the_asset_is_skipped(cli,
     assert result.success
     assert not result.get_asset_materialization_events()
     assert "Skipped. No KFP server is configured" in caplog.text
+
+
+def test_unconfigured_it_lets_a_backfill_succeed_and_stores_nothing(store):
+    resources = {"store": StoreResource(), "kfp": KfpResource()}
+    result = dg.materialize([kfp_api], resources=resources, tags={"dagster/backfill": "all"})
+    [materialization] = result.asset_materializations_for_node("kfp_api")
+    assert "No KFP server is configured" in materialization.metadata["skipped"].value
+    assert store.query("FROM benchmark_runs") == []

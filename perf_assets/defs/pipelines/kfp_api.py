@@ -52,6 +52,9 @@ def kfp_api(
     """How fast a KFP server creates, gets, lists and deletes runs. Skipped unless a server is configured."""
     if not kfp.is_configured:
         log.warning("Skipped. %s", KFP_NOT_CONFIGURED)
+        # "Materialize all" over several cells is a backfill, which Dagster fails if an asset yields nothing.
+        if "dagster/backfill" in context.run.tags:
+            yield dg.MaterializeResult(metadata={"skipped": KFP_NOT_CONFIGURED, "dagster/row_count": 0})
         return
     from perf_assets.benchmarks.kfp_api.charts import api_charts
     from perf_assets.benchmarks.kfp_api.suite import Load, run_kfp_api
