@@ -29,7 +29,11 @@ from perf_assets_tests.platform.ui import graphql, running_ui
 from perf_assets_tests.support import wait_for
 from perf_assets_tests.traces.cells import trace
 
-SELECTOR = 'repositoryLocationName: "perf_assets.definitions", repositoryName: "__repository__"'
+REPOSITORY = {"repositoryLocationName": "perf_assets.definitions", "repositoryName": "__repository__"}
+ADD_CELL = """mutation ($repository: RepositorySelector!) {
+    addDynamicPartition(repositorySelector: $repository, partitionsDefName: "cell", partitionKey: "x") { __typename }
+}"""
+LAUNCH = "mutation ($run: ExecutionParams!) { launchRun(executionParams: $run) { __typename } }"
 FINISHED = "{ runsOrError(filter: {statuses: [SUCCESS, FAILURE]}) { ... on Runs { results { status } } } }"
 
 
@@ -58,18 +62,16 @@ def in_ui(data, start):
 
 
 def launch(job, asset, path, url):
-    repository = f"repositorySelector: {{{SELECTOR}}}"
-    graphql(
-        url,
-        f'mutation {{ addDynamicPartition({repository}, partitionsDefName: "cell", partitionKey: "x") {{ __typename }} }}',
-    )
-    is_trace = job == "trace"
-    config = f'{{ops: {{{asset}: {{config: {{paths: ["{path}"]{", whole_paths: true" * is_trace}}}}}}}}}'
-    tags = '{key: "dagster/partition", value: "x"}' * is_trace
-    parameters = (
-        f'selector: {{{SELECTOR}, jobName: "{job}"}}, runConfigData: {config}, executionMetadata: {{tags: [{tags}]}}'
-    )
-    graphql(url, f"mutation {{ launchRun(executionParams: {{{parameters}}}) {{ __typename }} }}")
+    config, tags = {"paths": [str(path)]}, []
+    if job == "trace":
+        config["whole_paths"], tags = True, [{"key": "dagster/partition", "value": "x"}]
+        graphql(url, ADD_CELL, repository=REPOSITORY)
+    run = {
+        "selector": REPOSITORY | {"jobName": job},
+        "runConfigData": {"ops": {asset: {"config": config}}},
+        "executionMetadata": {"tags": tags},
+    }
+    graphql(url, LAUNCH, run=run)
 
 
 def measure(folder, path, command, job, asset, inbox, call, query):

@@ -11,8 +11,8 @@ import requests
 from perf_assets_tests.support import COMMAND, free_port, wait_for
 
 
-def graphql(url, query):
-    return requests.post(f"{url}/graphql", json={"query": query}, timeout=60).json()["data"]
+def graphql(url, query, **variables):
+    return requests.post(f"{url}/graphql", json={"query": query, "variables": variables}, timeout=60).json()["data"]
 
 
 @contextmanager
