@@ -15,9 +15,6 @@ from perf_assets_tests.ray import names
 from perf_assets_tests.ray.support import in_its_fourth_case, metrics, only_run
 from perf_assets_tests.support import free_port, wait_for
 
-# With pytest-xdist's `--dist loadgroup`, these tests share one cluster.
-pytestmark = pytest.mark.xdist_group("ray-existing")
-
 
 @dataclass(frozen=True)
 class UsersCluster:

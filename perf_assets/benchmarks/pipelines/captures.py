@@ -1,15 +1,11 @@
 """Tekton runs that already happened, from the output of `kubectl get … -o json` or `-o yaml`.
 
-A run and its tasks can be in different files, so gather every document first:
-
-    found = [Document(str(path), digest, content) for … if holds_tekton(content)]
-    for capture in read_captures(found, suite, revision):
-        store.publish(provenance(partition=capture.run.run_id, inputs=capture.inputs), capture_rows([capture]))
+A run and its tasks can be in different files, so give `read_captures` all the documents at once.
 """
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,11 +13,9 @@ import msgspec
 
 from perf_assets.benchmarks.model import Run, fingerprint
 from perf_assets.benchmarks.pipelines.metrics import ending, measurements
-from perf_assets.benchmarks.pipelines.model import PipelineRun, pipeline_rows
+from perf_assets.benchmarks.pipelines.model import PipelineRun
 from perf_assets.benchmarks.pipelines.tekton import RUN_LABEL, TektonObject, read_run, tekton_object, tekton_release
-from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.errors import BadInputError
-from perf_assets.store import Rows, Table
 from perf_assets.text import counted
 
 log = logging.getLogger(__name__)
@@ -81,13 +75,6 @@ def read_captures(
         which = f"{counted(len(partial), 'PipelineRun')}, such as {partial[0].name}"
         log.warning("Task times are left empty for %s. Import runs and their tasks together: %s", which, GET_BOTH)
     return captures
-
-
-def capture_rows(captures: Sequence[Capture]) -> dict[Table, Rows]:
-    """The rows of the three benchmark tables, `pipeline_runs` and `pipeline_tasks`."""
-    return table_rows(each.run for each in captures) | pipeline_rows(
-        (each.run.run_id, each.pipeline_run) for each in captures
-    )
 
 
 def _objects(content: Any) -> Iterator[dict[str, Any]]:
