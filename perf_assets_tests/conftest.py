@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 
 from perf_assets.catalog import open_store
 from perf_assets_tests.support import SHARED, run_cli
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
