@@ -4,18 +4,16 @@ import atexit
 import gc
 import logging
 import os
-import signal
 import sys
 from typing import Any
 
 import click
 
 import perf_assets
+from perf_assets.cli import interrupts
 from perf_assets.errors import PerfAssetsError, RunFailedError
 from perf_assets.plugins import collect
 from perf_assets.text import printable
-
-INTERRUPTED = 130
 
 
 class _Messages(logging.Handler):
@@ -30,8 +28,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except BaseException as error:
-            if _is_interrupt(error):
-                message, status = "Interrupted. What was finished is kept.", INTERRUPTED
+            if interrupts.is_interrupt(error):
+                message, status = "Interrupted. What was finished is kept.", interrupts.EXIT_STATUS
             elif isinstance(error, PerfAssetsError):
                 message, status = f"Error: {error}", error.exit_status
             elif isinstance(error, OSError):
@@ -40,20 +38,6 @@ class _Commands(click.Group):
                 raise
         click.echo(printable(message), err=True)
         sys.exit(status)
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Dagster, DuckDB and extension modules that are being imported each turn Ctrl-C into an error of their own."""
-    causes: list[BaseException] = []
-    while error and error not in causes:
-        causes.append(error)
-        error = error.__cause__ or error.__context__
-    return any(
-        isinstance(cause, KeyboardInterrupt | click.Abort)
-        or type(cause).__name__ == "DagsterExecutionInterruptedError"
-        or str(cause) == "Query interrupted"
-        for cause in causes
-    )
 
 
 @click.group(cls=_Commands, commands=collect("perf_assets.cli.commands", "command"))
@@ -70,7 +54,7 @@ def main() -> None:
     # and at exit, would add a third to a short command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupts.install()
     log = logging.getLogger("perf_assets")
     log.setLevel(logging.INFO)
     log.handlers = [_Messages()]
