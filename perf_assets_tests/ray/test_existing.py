@@ -40,8 +40,11 @@ class UsersCluster:
 def running(tmp_path_factory):
     output, ports = tmp_path_factory.mktemp("cluster") / "output", (free_port(), free_port())
     script = Path(__file__).with_name("users_cluster.py")
-    path = f"PATH={Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = ["env", path, "RAY_AUTH_TOKEN=token-of-the-test", sys.executable, "-P", script, *map(str, ports)]
+    # Ray starts a job's workers through a shell, and does not quote the path of its Python.
+    (output.parent / "python").symlink_to(sys.prefix)
+    python = output.parent / "python" / Path(sys.executable).relative_to(sys.prefix)
+    path = f"PATH={python.parent}{os.pathsep}{os.environ['PATH']}"
+    command = ["env", path, "RAY_AUTH_TOKEN=token-of-the-test", python, "-P", script, *map(str, ports)]
     with output.open("w") as log, contained(command, stdout=log, stderr=log) as head:
         wait_for(lambda: head.poll() is not None or "\nready\n" in output.read_text(), "the cluster", timeout=300)
         assert head.poll() is None, output.read_text()
