@@ -29,7 +29,7 @@ class StoreResource(dg.ConfigurableResource["StoreResource"]):
         context.instance.add_run_tags(context.run.run_id, process_tag())
         store = self.open()
         # A file lock, because commands do not pass through Dagster's queue.
-        with locked(store.root / "locks" / "machine", shared=True, waiting=WAITING_FOR_BENCHMARK) as lock:
+        with locked(store.machine_lock, shared=True, waiting=WAITING_FOR_BENCHMARK) as lock:
             self._machine_lock = lock
             try:
                 yield self

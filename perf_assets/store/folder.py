@@ -43,6 +43,8 @@ class Store:
     def __init__(self, root: Path, tables: Sequence[Table]) -> None:
         self.root = root
         self.database = root / "metrics.duckdb"
+        self.machine_lock = root / "locks" / "machine"
+        """Shared by all work on this folder, and taken exclusively by a benchmark."""
         self._format_file = root / "FORMAT"
         self._record = Record(root / "record")
         self._index = Index(root / "index", self._record, tables)

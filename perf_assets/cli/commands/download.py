@@ -58,7 +58,8 @@ def command(
 
     if not endpoint.startswith(("http://", "https://")):
         raise BadInputError(f"The endpoint {endpoint!r} must start with https:// or http://.")
-    root = open_store().root
+    store = open_store()
+    root = store.root
     chosen = [] if shards is None else parse_shards(shards)
     log.info("Listing the shards of cell %s.", cell)
     plan = plan_download(endpoint, cell, root / "traces" / cell, tables, chosen, file_format)
@@ -69,7 +70,7 @@ def command(
     _agree(needed, plan.free_bytes(), yes)
     with (
         locked(root / "locks" / f"download-{cell}", waiting="Waiting for another download of this cell to finish."),
-        locked(root / "locks" / "machine", shared=True, waiting="Waiting for a benchmark to finish."),
+        locked(store.machine_lock, shared=True, waiting="Waiting for a benchmark to finish."),
     ):
         _fetch(plan.missing(), parallel)
     log.info("The chosen shards are in %s. `perf-assets trace` on that folder reads them, as does the UI.", plan.folder)

@@ -1,12 +1,12 @@
 """Finds and reads result files. A bad file is set aside with its cause, and the rest go on."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from perf_assets import inbox
 from perf_assets.benchmarks.pipelines import captures
+from perf_assets.benchmarks.pipelines.documents import content_hash
 from perf_assets.benchmarks.pipelines.model import pipeline_rows
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers import files, labels
@@ -46,7 +46,7 @@ def gather(request: Request, data_folder: Path, known: Collection[tuple[str, str
         source = str(path).removeprefix(f"{data_folder}/").encode(errors="backslashreplace").decode()
         try:
             content = files.read_bytes(path)
-            if (source, digest := hashlib.sha256(content).hexdigest()[:32]) in known:
+            if (source, digest := content_hash(content)) in known:
                 continue
             results, document = files.parse(path, content)
             if results:

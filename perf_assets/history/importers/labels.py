@@ -1,12 +1,12 @@
 """The suite, revision and id of an imported run, where its file does not name them."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC
 from pathlib import Path
 
+from perf_assets import text
 from perf_assets.benchmarks.model import canonical
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers import plain_csv, ray
@@ -78,5 +78,5 @@ def assign_ids(results: Sequence[Result]) -> None:
         metrics = sorted((metric.name, metric.value, metric.unit, metric.better) for metric in run.reported)
         samples = sorted((case.name, case.values, case.errors) for case in run.measurements)
         content = repr((run.suite, run.revision, time, setting, run.error, metrics, samples))
-        repeats[digest := hashlib.sha256(content.encode()).hexdigest()[:16]] += 1
+        repeats[digest := text.digest(content)] += 1
         run.run_id = f"import-{digest}" + (f"-{repeats[digest]}" if repeats[digest] > 1 else "")
