@@ -1,7 +1,7 @@
 """The Dagster instance that commands and the UI share."""
 
-import glob
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -19,17 +19,27 @@ def instance_home(store: Store) -> Path:
     if chosen := os.environ.get("DAGSTER_HOME"):
         return Path(chosen)
     store.create()
-    home = store.root / "dagster"
+    home = _plain_name(store.root) / "dagster"
+    if not home.exists():
+        # Dagster creates its databases table by table, and never finishes one that it was stopped in.
+        with staged(home) as draft:
+            draft.mkdir()
+            dg.DagsterInstance.local_temp(str(draft)).dispose()
     if not (home / "dagster.yaml").exists():
         write_atomically(home / "dagster.yaml", files("perf_assets.defs").joinpath("instance.yaml").read_text())
-    return _plain_alias(home) if glob.has_magic(str(home)) else home
+    return home
 
 
-def _plain_alias(home: Path) -> Path:
-    # Dagster globs for dagster.yaml. Under a name like `runs [old]` it finds none, and turns telemetry on.
-    alias = Path.home() / ".cache" / "perf-assets" / file_stem(str(home))
+def _plain_name(folder: Path) -> Path:
+    """`folder`, or a link to it where Dagster would misread its name.
+
+    It globs for dagster.yaml, so under `runs [old]` it finds none and turns telemetry on. Its databases go by URL.
+    """
+    if not re.search(r"[*?[%]", str(folder)):
+        return folder
+    alias = Path.home() / ".cache" / "perf-assets" / file_stem(str(folder))
     with staged(alias) as link:
-        link.symlink_to(home)
+        link.symlink_to(folder)
     return alias
 
 

@@ -1,5 +1,6 @@
 """What holds for every asset, job and setting."""
 
+import signal
 import subprocess
 import sys
 
@@ -57,9 +58,27 @@ def test_dagster_dev_and_the_commands_share_their_settings_and_history():
     assert for_dagster_dev == yaml.safe_load((ROOT / "perf_assets/defs/instance.yaml").read_text())
 
 
-@pytest.mark.parametrize("folder", ["data", "runs [old]*"])
+@pytest.mark.parametrize("folder", ["data", "runs [old]*", "why?", "my%20runs #2"])
 def test_telemetry_is_off_whatever_the_folder_is_called(tmp_path, monkeypatch, folder):
     monkeypatch.setenv("HOME", str(tmp_path))
     with open_instance(Store(tmp_path / folder, TABLES)) as instance:
         assert not instance.telemetry_enabled
     assert (tmp_path / folder / "dagster" / "history" / "runs.db").exists()
+
+
+@pytest.mark.parametrize("table", ["run_tags", "dynamic_partitions"])
+def test_a_kill_while_dagster_creates_its_history_leaves_none_half_made(store, table):
+    killed_at_the_table = f"""
+import os, signal, sqlalchemy
+from perf_assets.cli import main
+
+@sqlalchemy.event.listens_for(sqlalchemy.Table, "before_create")
+def kill(table, *_, **__):
+    if table.name == {table!r}:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+main(["report"])"""
+    assert subprocess.run([sys.executable, "-c", killed_at_the_table]).returncode == -signal.SIGKILL
+    with open_instance(store) as instance:
+        instance.add_dynamic_partitions("cell", ["a"])
+        assert instance.run_storage.has_built_index("run_partitions")
