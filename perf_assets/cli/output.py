@@ -1,7 +1,9 @@
 """Results on standard output, or in a file."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +17,21 @@ from perf_assets.text import printable, write_csv
 MOST_TABLE_ROWS = 100_000
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def say(message: str) -> None:
+    """To standard error. Work goes on, and keeps its exit status, where a full disk leaves no room to tell of it."""
+    with suppress(OSError):
+        click.echo(printable(message), err=True)
+
+
+def drop_unwritten() -> None:
+    """At exit, Python would try again what could not be written, print the exception, and change the status to 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def format_option(command: Command) -> Command:
@@ -31,13 +48,13 @@ def write_output(output: Path, content: str) -> None:
     from perf_assets.store.files import write_atomically
 
     if str(output) == "-":
-        sys.stdout.write(content)
+        print(content, end="", flush=True)
         return
     if output.exists() and not output.is_file():
         output.write_text(content)
     else:
         write_atomically(output.resolve(), content)
-    click.echo(f"Wrote {output}", err=True)
+    say(f"Wrote {output}")
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], output_format: str = "table") -> None:
@@ -50,6 +67,8 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], output_form
         sys.stdout.write(_aligned(header, shown[:MOST_TABLE_ROWS]))
         if len(shown) > MOST_TABLE_ROWS:
             raise BadInputError(f"These are the first {MOST_TABLE_ROWS:,} rows. For all of them, give --format csv.")
+    # Now, so that a failure gives a message, and rows come before the messages that follow them.
+    sys.stdout.flush()
 
 
 def _write_json(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -18,10 +18,14 @@ ABANDONED_AFTER_S = 24 * 3600
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A temporary path to write a file or folder at. It is synced and renamed to `target` if the block succeeds."""
+def staged(target: Path, *, alone: bool = False) -> Iterator[Path]:
+    """A temporary path to write a file or folder at. It is synced and renamed to `target` if the block succeeds.
+
+    A writer that is `alone`, by a lock, takes the place of a killed one's draft, which otherwise waits for a sweep.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
+    temporary = target.with_name(f".{target.name if alone else uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
+    remove(temporary)
     try:
         yield temporary
         if not temporary.is_symlink():

@@ -1,7 +1,9 @@
+import json
+
 import pytest
 import yaml
 
-from perf_assets.engines.tekton import client
+from perf_assets.engines.tekton import access, client
 from perf_assets.engines.tekton.access import open_cluster
 from perf_assets.errors import BadInputError
 
@@ -55,6 +57,22 @@ def test_a_token_pasted_with_a_line_break_is_not_quoted(kubeconfig):
 def test_a_login_plugin_that_fails_is_named(kubeconfig):
     with pytest.raises(BadInputError, match=r"login plugin failed.*no-such-plugin"):
         open_cluster(kubeconfig("https://127.0.0.1:1", user=PLUGIN), None, 1)
+
+
+def plugin(script):
+    return {"exec": PLUGIN["exec"] | {"command": "sh", "args": ["-c", script]}}
+
+
+def test_a_login_plugin_gives_the_token(kubeconfig):
+    answer = {"apiVersion": PLUGIN["exec"]["apiVersion"], "kind": "ExecCredential", "status": {"token": "fresh"}}
+    http, _ = open_cluster(kubeconfig("https://127.0.0.1:1", user=plugin(f"echo '{json.dumps(answer)}'")), None, 1)
+    assert list(http._credentials().values()) == ["Bearer fresh"]
+
+
+def test_a_login_plugin_that_hangs_is_ended_with_its_children(kubeconfig, monkeypatch):
+    monkeypatch.setattr(access, "LOGIN_S", 1)
+    with pytest.raises(BadInputError, match=r"login plugin failed.*sh gave no answer in 1 s"):
+        open_cluster(kubeconfig("https://127.0.0.1:1", user=plugin("sleep 3600; true")), None, 1)
 
 
 def test_a_missing_or_broken_kubeconfig(tmp_path):

@@ -67,11 +67,15 @@ def persistently(ask: Callable[[], Value]) -> Value:
 @contextmanager
 def threads(count: int) -> Iterator[ThreadPoolExecutor]:
     """On an error or Ctrl-C, drops the work not yet begun and waits for the rest, so that clean-up misses nothing."""
-    pool = ThreadPoolExecutor(count)
+    # The pool itself does not wait for a thread that it was starting when Ctrl-C struck.
+    workers: list[threading.Thread] = []
+    pool = ThreadPoolExecutor(count, initializer=lambda: workers.append(threading.current_thread()))
     try:
         yield pool
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.join()
 
 
 def for_each(call: Callable[[Item], Value], items: Iterable[Item], concurrency: int = 4) -> list[Value]:

@@ -30,7 +30,7 @@ def tagged(data: Path, place: Mapping[str, Any], remove: Callable[[str], None], 
             raise RunFailedError(
                 f"What is marked {note.name} is still on the server. The next benchmark there will remove it. {error}"
             ) from None
-        note.unlink()
+        note.unlink(missing_ok=True)
 
     def try_to_clean_up(note: Path) -> None:
         try:
@@ -52,4 +52,11 @@ def tagged(data: Path, place: Mapping[str, Any], remove: Callable[[str], None], 
     except BaseException:
         try_to_clean_up(note)
         raise
-    clean_up(note)
+    try:
+        clean_up(note)
+    except RunFailedError:
+        raise
+    except BaseException:
+        # Ctrl-C is no reason to leave half of it there. A second one is.
+        try_to_clean_up(note)
+        raise

@@ -23,14 +23,15 @@ def command(context: click.Context) -> None:
     Figure 8 on a generated cell, a short Ray Serve benchmark, and pipelines run on this machine.
     """
     from perf_assets.catalog import open_store
-    from perf_assets.store.files import staged
+    from perf_assets.store.files import locked, staged
     from perf_assets.traces.synthetic import write_cell
 
-    cell = open_store().root / "traces" / CELL
-    if not cell.exists():
-        log.info("Generating a synthetic cell of %s machines in %s.", MACHINES, cell)
-        with staged(cell) as folder:
-            write_cell(folder, MACHINES, machines_per_shard=MACHINES // 4)
+    root = open_store().root
+    with locked(root / "locks" / "demo"):
+        if not (cell := root / "traces" / CELL).exists():
+            log.info("Generating a synthetic cell of %s machines in %s.", MACHINES, cell)
+            with staged(cell, alone=True) as folder:
+                write_cell(folder, MACHINES, machines_per_shard=MACHINES // 4)
     # A demo is no reason to put load on somebody's cluster.
     for variable in ("PERF_ASSETS_RAY_ADDRESS", "PERF_ASSETS_ENGINE"):
         os.environ.pop(variable, None)

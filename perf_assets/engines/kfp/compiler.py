@@ -15,7 +15,8 @@ import yaml
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.plan import Pipeline
 from perf_assets.benchmarks.pipelines.workloads import Workload
-from perf_assets.engines.kfp import packages, processes
+from perf_assets.engines import processes
+from perf_assets.engines.kfp import packages, scripts
 from perf_assets.engines.kfp.packages import ARGO, IR, Document, Format, Package
 from perf_assets.engines.tekton import manifests
 from perf_assets.errors import BadInputError, NotConfiguredError, RunFailedError
@@ -73,7 +74,7 @@ class Compiler:
         order, version, log = folder / "order.json", folder / "version", folder / "log"
         order.write_text(json.dumps({"tekton": bool(self.kfp_tekton_python), "version": str(version), "jobs": jobs}))
         python = Path(self.kfp_tekton_python or sys.executable).expanduser()
-        worker, limit = processes.start([python, WORKER, order], log), TIMEOUT_EACH_S * len(jobs)
+        worker, limit = scripts.start([python, WORKER, order], log), TIMEOUT_EACH_S * len(jobs)
         try:
             worker.wait(limit)
         except subprocess.TimeoutExpired:
@@ -82,7 +83,7 @@ class Compiler:
         finally:
             processes.end(worker)
         if not version.exists():
-            problem = f"{python} cannot load the compiler ({processes.last_words(log)})."
+            problem = f"{python} cannot load the compiler ({scripts.last_words(log)})."
             raise NotConfiguredError(f"{problem} {INSTALL_KFP_TEKTON}" if self.kfp_tekton_python else problem)
         self.versions["kfp-tekton" if self.kfp_tekton_python else "kfp"] = version.read_text()
 

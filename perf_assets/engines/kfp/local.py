@@ -18,7 +18,8 @@ from perf_assets.benchmarks.pipelines.backend import Endings
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, Task, with_skipped
 from perf_assets.benchmarks.pipelines.plan import Pipeline
-from perf_assets.engines.kfp import processes
+from perf_assets.engines import processes
+from perf_assets.engines.kfp import scripts
 from perf_assets.engines.kfp.compiler import Compiler
 from perf_assets.engines.kfp.packages import IR, Package
 from perf_assets.errors import BadInputError
@@ -63,7 +64,7 @@ class LocalBackend:
         (folder / "arguments.json").write_text(json.dumps(package.arguments))
         (folder / "events.jsonl").touch()
         created_at, began = datetime.now(UTC), time.perf_counter()
-        process = processes.start([sys.executable, "-P", RUNNER], folder / "log", folder)
+        process = scripts.start([sys.executable, "-P", RUNNER], folder / "log", folder)
         seconds = time.perf_counter() - began
         self._executions[identity] = _Execution(package, folder, created_at, process)
 
@@ -95,7 +96,7 @@ class LocalBackend:
             else:
                 run = replace(run, started_at=at)
         if run.status == "running" and has_exited:
-            run = replace(run, status="failed", reason=f"Its process died: {processes.last_words(log)}")
+            run = replace(run, status="failed", reason=f"Its process died: {scripts.last_words(log)}")
         return with_skipped(replace(run, tasks=tuple(tasks.values())), names.values())
 
     def cancel(self, pipeline_run_id: str) -> None:

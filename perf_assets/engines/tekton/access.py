@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from perf_assets.engines.http import Advice, Http
 from perf_assets.errors import BadInputError, NotConfiguredError
 
 POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+LOGIN_PLUGIN = Path(__file__).with_name("login_plugin.py")
+LOGIN_S = 120
+"""Long enough to log in through a browser."""
 ADVICE = Advice(
     unreachable="Check that the cluster is up, and that the kubeconfig's context is the right one.",
     untrusted="Check the kubeconfig's certificate-authority.",
@@ -78,6 +82,7 @@ def _load_kubeconfig(files: str, context: str | None, settings: Any) -> str | No
     current = (each.get("current-context") for each in merger.config_files.values())
     if not (context := context or next(filter(None, current), None)):
         raise ConfigException("it has no current context. Give --context")
+    _limit_login_plugins(merger.config.value.get("users") or [])
     loader = kube_config.KubeConfigLoader(merger.config, context, config_base_path=None)
     settings.host = ""  # Or a cluster without a server would mean localhost.
     # The library only logs a login plugin's failure, and goes on as nobody.
@@ -94,6 +99,14 @@ def _load_kubeconfig(files: str, context: str | None, settings: Any) -> str | No
         raise ConfigException(f"the server of the context {context} is not an address such as https://example.com:6443")
     namespace: str | None = loader.current_context["context"].get("namespace")
     return namespace
+
+
+def _limit_login_plugins(users: list[Any]) -> None:
+    for user in users:
+        plugin = (user.value.get("user") or {}).get("exec") or {}
+        if command := plugin.get("command"):
+            plugin["args"] = ["-P", str(LOGIN_PLUGIN), str(LOGIN_S), command, *(plugin.get("args") or [])]
+            plugin["command"] = sys.executable
 
 
 def _is_address(server: str) -> bool:

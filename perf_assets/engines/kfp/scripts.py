@@ -1,0 +1,20 @@
+"""Child processes that run users' code."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from perf_assets.engines import processes
+
+
+def start(command: Sequence[object], log: Path, folder: Path | None = None) -> subprocess.Popen[bytes]:
+    """Its output goes to `log`. It does not inherit the server's credentials, which it has no use for."""
+    environment = {name: value for name, value in os.environ.items() if name not in ("KFP_TOKEN", "KFP_COOKIES")}
+    with log.open("wb") as output:
+        return processes.start(command, stdout=output, stderr=output, cwd=folder, env=environment)
+
+
+def last_words(log: Path) -> str:
+    lines = log.read_text(errors="replace").strip().splitlines()
+    return lines[-1].strip()[:400] if lines else "it printed nothing"
