@@ -75,17 +75,22 @@ def recording(
         run.error = run.error or _failed_case(run)
     except BaseException as error:
         run.error = _reason(error)
+        _finish(recorder, cpu_before)
         if run.measurements:
             log.info("The finished cases are kept as run %s", run.run_id)
         raise
-    finally:
-        run.finished_at = datetime.now(UTC)
-        run.revision = run.revision or "unknown"
-        if run.client_cpu_s is None:
-            run.client_cpu_s = time.process_time() - cpu_before
-        recorder.save()
+    _finish(recorder, cpu_before)
     if run.error:
         raise RunFailedError(f"{run.run_id} failed: {run.error}")
+
+
+def _finish(recorder: Recorder, cpu_before: float) -> None:
+    run = recorder.run
+    run.finished_at = datetime.now(UTC)
+    run.revision = run.revision or "unknown"
+    if run.client_cpu_s is None:
+        run.client_cpu_s = time.process_time() - cpu_before
+    recorder.save()
 
 
 def _failed_case(run: Run) -> str | None:

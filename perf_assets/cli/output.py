@@ -1,9 +1,7 @@
 """Results on standard output, or in a file."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,21 +15,6 @@ from perf_assets.text import printable, write_csv
 MOST_TABLE_ROWS = 100_000
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def say(message: str) -> None:
-    """To standard error. Work goes on, and keeps its exit status, where a full disk leaves no room to tell of it."""
-    with suppress(OSError):
-        click.echo(printable(message), err=True)
-
-
-def drop_unwritten() -> None:
-    """At exit, Python would try again what could not be written, print the exception, and change the status to 120."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def format_option(command: Command) -> Command:
@@ -54,7 +37,7 @@ def write_output(output: Path, content: str) -> None:
         output.write_text(content)
     else:
         write_atomically(output.resolve(), content)
-    say(f"Wrote {output}")
+    click.echo(f"Wrote {output}", err=True)
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], output_format: str = "table") -> None:
