@@ -24,21 +24,25 @@ class Found(NamedTuple):
         status = os.stat(path)  # noqa: PTH116 - Path objects triple the cost of a scan
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
+    @classmethod
+    def unreadable(cls, path: str) -> "Found":
+        return cls(path, 0, 0, 0)
+
     @property
     def settled(self) -> bool:
         """False while the file may still be being copied."""
         return abs(time.time() - self.changed_ns / 1e9) >= SETTLE_S
 
 
-def scan(path: Path, *, list_unreadable: bool = False) -> list[Found]:
+def scan(path: Path) -> list[Found]:
     """A file, or the files below a folder, links followed. Leaves out hidden files and unfinished downloads.
 
-    An entry that cannot be looked into raises its error, or with `list_unreadable` is listed as an empty file.
+    An entry that cannot be looked into is listed too, so that whoever opens it reports the cause and goes on.
     """
-    return [Found.at(str(path))] if path.is_file() else sorted(_below(str(path), frozenset(), list_unreadable))
+    return [Found.at(str(path))] if path.is_file() else sorted(_below(str(path), frozenset()))
 
 
-def _below(folder: str, ancestors: frozenset[str], list_unreadable: bool) -> Iterator[Found]:
+def _below(folder: str, ancestors: frozenset[str]) -> Iterator[Found]:
     real = os.path.realpath(folder)
     if real in ancestors:
         return
@@ -46,20 +50,21 @@ def _below(folder: str, ancestors: frozenset[str], list_unreadable: bool) -> Ite
         entries = list(os.scandir(folder))
     except FileNotFoundError:
         return
+    except PermissionError:
+        yield Found.unreadable(folder)
+        return
     for entry in entries:
         if entry.name.startswith((".", "~$", "__MACOSX", "lost+found")) or entry.name.endswith(UNFINISHED_SUFFIXES):
             continue
         try:
             if entry.is_dir():
-                yield from _below(entry.path, ancestors | {real}, list_unreadable)
+                yield from _below(entry.path, ancestors | {real})
             elif entry.is_file():
                 yield Found.at(entry.path)
         except FileNotFoundError:
             continue
         except OSError:
-            if not list_unreadable:
-                raise
-            yield Found(entry.path, 0, 0, 0)
+            yield Found.unreadable(entry.path)
 
 
 def signature(files: Iterable[Found]) -> str:

@@ -36,7 +36,7 @@ class Sources:
         self._real = cache(lambda folder: os.path.realpath(folder) + os.sep)
         self.found: dict[str, Found] = {}
         self.cells: dict[str, list[str]] = defaultdict(list)
-        for file in (file for root in roots for file in scan(root, list_unreadable=True)):
+        for file in (file for root in roots for file in scan(root)):
             if not is_passed_over(file.path):
                 self.found[path := stored_path(data, file.path)] = file
                 self.cells[cell or cell_of(file.path)].append(path)

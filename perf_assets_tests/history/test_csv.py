@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from perf_assets_tests.history.builders import gate_of, import_into, read, rows, write
+from perf_assets_tests.history.builders import gate_of, history_of, import_into, read, rows, write
 
 
 @pytest.fixture
@@ -58,6 +58,48 @@ def test_repeats_may_differ_in_their_number_and_spread(file):
 def test_benchmarks_that_share_a_metric_stay_apart(file):
     text = "revision,metric,benchmark,value\nv1,p99,read,1\nv1,p99,write,9\n"
     assert values(read(file, text)) == [("v1", "read p99", 1), ("v1", "write p99", 9)]
+
+
+@pytest.mark.parametrize("heading", ["param threads", "parameter_threads", "Param: threads"])
+@pytest.mark.parametrize("table", ["commit,{},p99\nv1,1,5\nv1,8,9\n", "commit,{},metric,value\nv1,1,p99,5\nv1,8,p99,9"])
+def test_each_value_of_a_parameter_has_its_own_metrics(file, table, heading):
+    gathered = read(file, table.format(heading))
+    assert values(gathered) == [("v1", "p99 threads=1", 5), ("v1", "p99 threads=8", 9)]
+    assert len(gathered.results) == 1
+
+
+def test_whole_numbers_that_were_measured_are_metrics_and_counters_are_not(file):
+    text = "commit,run,job id,errors,metric rows,size\nv1,1,70,0,3,9\nv1,2,71,1,4,9\nv2,1,72,0,3,8\nv2,2,73,0,4,8\n"
+    found = values(read(file, text))
+    assert {name for _, name, _ in found} == {"errors", "metric rows", "size"}
+    assert [value for _, name, value in found if name == "errors"] == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "rows_", ["status\nv1,5,OK\nv2,6,\nv3,0,Skipped\nv4,0.1,Timed out", "success\nv1,5,true\nv2,6,TRUE\nv4,oops,false"]
+)
+def test_a_row_marked_failed_is_a_failed_run_and_no_measurement(store, file, rows_):
+    import_into(store, write(file, f"commit,a,{rows_}"))
+    assert rows(store, "SELECT revision, value FROM benchmark_metrics ORDER BY ALL") == [("v1", 5), ("v2", 6)]
+    assert rows(store, "SELECT revision FROM benchmark_runs WHERE status = 'failed'") == [("v4",)]
+
+
+def test_a_column_of_numbers_headed_result_is_a_metric(file):
+    assert values(read(file, "commit,result\nv1,3\n")) == [("v1", "result", 3)]
+
+
+def test_letter_case_does_not_split_a_series(store, file):
+    header = "suite,branch,host,revision,metric,value,unit\n"
+    first = "api,main,arm,v1,P99,1,ms\nAPI,Main,ARM,v2,p99,2,ms\napi,main,arm,v3,p99,3,\n"
+    import_into(store, write(file, header + first))
+    later = write(file.with_name("later.csv"), header + "Api,MAIN,Arm,V3,P99,3,MS\nApi,MAIN,Arm,v4,P99,4,MS\n")
+    assert import_into(store, later).unchanged == 1
+    [series] = history_of(store).series
+    assert (series.suite, series.name, series.unit, series.values.tolist()) == ("api", "p99", "ms", [1, 2, 3, 4])
+
+
+def test_two_spellings_in_one_run_are_two_metrics(file):
+    assert values(read(file, "commit,Mb,MB\nv1,8,1\nv2,,2\n")) == [("v1", "Mb", 8), ("v1", "MB", 1), ("v2", "MB", 2)]
 
 
 def test_runs_of_one_day_are_in_order_when_the_newest_is_listed_first(store, file):
@@ -130,6 +172,14 @@ def test_one_date_settles_the_order_for_its_column(file):
         ('commit,a,note\nv1,1,"new disk\nv2,2,\n', "line 2: a quote is left open"),
         ("commit,os,a\nv1,linux,1\nv1,mac,9\n", "line 3: only 'os' tells it from an earlier row"),
         ("commit,threads,metric,value\nv1,1,a,1\nv1,8,a,9\n", "line 3: only 'threads' tells it"),
+        ("commit,threads,a\nv1,1,1.5\nv1,8,9.5\n", "Head that column `param threads`"),
+        ("commit,load,a\nv1,0.5,1\nv1,0.9,9\nv2,0.5,2\nv2,0.9,8\n", "only 'load' tells it"),
+        (
+            "date,commit,os,a\n2024-03-01,v1,x,1\n2024-03-02,v1,y,9\n2024-03-03,v2,x,1\n2024-03-04,v2,y,9\n",
+            "line 3: only 'os' tells it",
+        ),
+        ("commit,a,status\nv1,1,200\n", "line 2: '200' is no status"),
+        ("date,a\n45352,1\n", "line 2: '45352' looks like a spreadsheet's count of days"),
         ("commit,a\nv1,NaN\n", "holds no values"),
         ("commit,a,a\nv1,1,2\n", "two metrics named 'a'"),
         ("revision,metric,value,better\nv1,a,1,faster\n", "line 2: 'faster' is no direction"),

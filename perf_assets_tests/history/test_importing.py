@@ -1,12 +1,18 @@
+import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import dagster as dg
 import pytest
 import yaml
 
+from perf_assets import inbox
 from perf_assets.catalog import open_store
+from perf_assets.defs.history.automation import dropped_results
+from perf_assets.defs.store import StoreResource
 from perf_assets_tests.history.builders import history_of, import_into, ray_file, read, rows, write
 
 STORED = "SELECT suite, revision, name, value FROM benchmark_metrics ORDER BY ALL"
@@ -65,6 +71,37 @@ def test_the_rest_go_in_beside_bad_files(store, tree, tmp_path):
         "gone.json: No such file or directory",
         "results.xlsx: it is a spreadsheet. S",
     ]
+
+
+def test_a_folder_that_cannot_be_read_is_named_and_holds_up_nothing(store, data, monkeypatch):
+    write(data / "results/good.json", ray_file(a=1))
+    (private := data / "results/private").mkdir()
+
+    # Permissions would not stop root.
+    def refusing(original):
+        def call(path, *arguments, **options):
+            if str(path) == str(private):
+                raise PermissionError(13, "Permission denied")
+            return original(path, *arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(os, "scandir", refusing(os.scandir))
+    monkeypatch.setattr(Path, "open", refusing(Path.open))
+    monkeypatch.setattr(inbox, "SETTLE_S", 0)
+    with dg.build_sensor_context(resources={"store": StoreResource()}) as context:
+        assert isinstance(dropped_results(context), dg.RunRequest)
+    imported = import_into(store, data / "results", settled_only=True)
+    assert (len(imported.added), imported.problems) == (1, ["results/private: Permission denied."])
+
+
+def test_an_empty_revision_is_refused(cli, tree):
+    assert "Is a variable unset?" in cli("import", tree, "--revision", "", status=2).stderr
+
+
+def test_spaces_around_a_name_in_json_are_dropped_and_no_name_is_refused(tmp_path):
+    assert read(tmp_path / "a.json", ray_file(**{" a ": 1})).results[0].names == ["a"]
+    assert "has no name" in read(tmp_path / "a.json", ray_file(**{" ": 1})).problems[0]
 
 
 def test_lineage_names_each_file_and_its_hash(store, tree):

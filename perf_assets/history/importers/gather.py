@@ -1,6 +1,7 @@
 """Finds and reads result files. A bad file is set aside with its cause, and the rest go on."""
 
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from perf_assets.benchmarks.pipelines import captures
 from perf_assets.benchmarks.pipelines.documents import content_hash
 from perf_assets.benchmarks.pipelines.model import pipeline_rows
 from perf_assets.errors import BadInputError
-from perf_assets.history.importers import files, labels
+from perf_assets.history.importers import files, labels, plain_csv, spelling
 from perf_assets.history.importers.result import Result
 
 TEKTON = "tekton"
@@ -36,8 +37,10 @@ class Request:
     settled_only: bool = False
 
 
-def gather(request: Request, data_folder: Path, known: Collection[tuple[str, str]] = ()) -> Gathered:
-    """Reads the files, except those whose name and hash are `known`."""
+def gather(
+    request: Request, data_folder: Path, known: Collection[tuple[str, str]] = (), spelt: Iterable[spelling.Word] = ()
+) -> Gathered:
+    """Reads the files, except those whose name and hash are `known`. Tables follow the way earlier ones `spelt`."""
     gathered = Gathered()
     by_file: list[list[Result]] = []
     documents: list[captures.Document] = []
@@ -63,11 +66,13 @@ def gather(request: Request, data_folder: Path, known: Collection[tuple[str, str
         except (BadInputError, OSError, OverflowError) as error:
             cause = f"{error.strerror}." if isinstance(error, OSError) else str(error).removeprefix(f"{source}: ")
             gathered.problems.append(f"{source}: {cause}")
+    gathered.results = [result for results in by_file for result in results]
     if request.suite:
-        _rename_suites([result for results in by_file for result in results], request.suite)
+        _rename_suites(gathered.results, request.suite)
+    if typed := [result.run for result in gathered.results if result.format == plain_csv.FORMAT]:
+        spelling.unify(typed, spelt)
     for results in by_file:
         labels.assign_ids(results)
-        gathered.results += results
     _add_captures(gathered, documents, request)
     return gathered
 
@@ -75,17 +80,12 @@ def gather(request: Request, data_folder: Path, known: Collection[tuple[str, str
 def _files(request: Request, gathered: Gathered) -> Iterator[tuple[Path, Path, bool]]:
     """Each file, the folder that it was found in, and whether it was asked for by name."""
     for given in request.paths:
-        if not given.is_dir():
+        if not os.path.isdir(given):  # noqa: PTH112 - never raises
             yield given, given.parent, True
             continue
-        try:
-            found = inbox.scan(given)
-        except OSError as error:
-            gathered.problems.append(f"{error.filename}: {error.strerror}.")
-            continue
         # Oldest first: where nothing else orders runs, their arrival does.
-        for file in sorted(found, key=lambda file: file.modified_ns):
-            if not file.path.lower().endswith(files.SUFFIXES):
+        for file in sorted(inbox.scan(given), key=lambda file: file.modified_ns):
+            if not file.path.lower().endswith(files.SUFFIXES) and file != inbox.Found.unreadable(file.path):
                 gathered.passed_over += 1
             elif file.settled or not request.settled_only:
                 yield Path(file.path), given, False

@@ -57,6 +57,8 @@ def _fallback_revision(result: Result, path: Path) -> str:
 
 def validate(result: Result) -> None:
     run, names = result.run, result.names
+    if not all(names):
+        raise BadInputError("a metric in it has no name. Give it one.")
     if len(set(names)) < len(names):
         twice = Counter(names).most_common(1)[0][0]
         raise BadInputError(f"it has two metrics named {twice[:60]!r}. Rename one.")

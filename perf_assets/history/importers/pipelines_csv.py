@@ -73,6 +73,8 @@ def _row(names: list[str], cells: list[str]) -> dict[str, Any]:
     if len(cells) < len(list(filter(None, names))) or any(cells[len(names) :]):
         raise BadInputError(f"it has {len(cells)} cells under {len(names)} headings. Correct or delete the row.")
     given = dict(zip(map(column_key, names), cells, strict=False))
+    if not given["pipeline"]:
+        raise BadInputError("it names no pipeline. Correct or delete the row.")
     row: dict[str, Any] = {column: _seconds(given[key]) for key, column in DURATIONS.items() if given.get(key)}
     for key, column in COUNTS.items():
         if count := given.get(key):

@@ -2,15 +2,17 @@
 
 import logging
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from itertools import chain
 
-from perf_assets.benchmarks.model import Better, Metric
+from perf_assets.benchmarks.model import Metric
 from perf_assets.delimited import Header
 from perf_assets.errors import BadInputError
+from perf_assets.history.importers import cases
+from perf_assets.history.importers.keywords import STATUSES, read_direction, read_status
 from perf_assets.history.importers.numbers import MISSING, decimal_mark, read_number
 from perf_assets.history.importers.result import Result
 from perf_assets.history.importers.sheet import SUMMARY_ROWS, at_line, column_key, rows_below
@@ -30,17 +32,12 @@ ROLES = {
     "suite": ("suite",),
     "branch": ("branch",),
     "environment": ("environment", "testbed", "machine", "host"),
+    "status": ("status", "outcome", "result", "success", "passed"),
 }
-DIRECTIONS: dict[str, Better] = {"lower": "lower", "smaller": "lower", "higher": "higher", "bigger": "higher"}
 # Too small for a Unix time, and not of the five digits in which a spreadsheet counts days.
 _DURATION = re.compile(r"(?:\d{1,4}|\d{6,7})(?:[.,]\d+)?")
 _WITH_UNIT = re.compile(r"[$€£]?[-+]?[\d.,]+ ?(?:%|[^\W\d]{1,4}(?:/s)?)?")
 _REVISION = re.compile(r"\S*\d\S*")
-# What may differ between repeated runs of one case: in a column's heading, or in its cells.
-_OF_A_REPEAT = re.compile(
-    r"(?:.*_)?(?:run|iteration|repeat|repetition|trial|attempt|sample|seed|id|url|note|comment|time|at)s?(?:_.*)?"
-)
-_FRACTION = re.compile(r"-?\d*[.,]\d+(?:[eE][-+]?\d+)?")
 
 
 def recognises(names: list[str]) -> bool:
@@ -62,12 +59,13 @@ def read(text: str, header: Header, file_name: str) -> list[Result]:
     sheet = _Sheet(text, header)
     results: dict[tuple[object, ...], Result] = {}
     seen: Counter[tuple[object, ...]] = Counter()
-    for where, case, metrics in sheet.rows():
+    for where, case, metrics, error in sheet.rows():
         # A metric that comes again for the same revision and time is another run of it.
         seen[where, case] += 1
         if (key := (where, seen[where, case])) not in results:
             results[key] = _result(*where)
         results[key].run.reported += metrics
+        results[key].run.error = results[key].run.error or error
     if sheet.left_out:
         log.info("%s: left out the columns %s.", file_name, ", ".join(repr(header.names[at]) for at in sheet.left_out))
     # Runs of one day keep the order in which they arrive, so a table that lists the newest first is turned round.
@@ -96,13 +94,16 @@ class _Sheet:
             self._roles.pop("value", None)
         keys = [column_key(name) for name in self._names]
         self._settle_time_column(keys)
+        self._settle_status_column(keys)
         self._naming = [keys.index(heading) for heading in reversed(ROLES["metric"]) if heading in keys]
         revisions = (at for at, key in enumerate(keys) if key in ROLES["revision"])
-        taken = {*self._roles.values(), *self._naming, *revisions}
+        headings = enumerate(map(cases.PARAMETER.fullmatch, self._names))
+        self._parameters = {at: found[1] for at, found in headings if found}
+        taken = {*self._roles.values(), *self._naming, *self._parameters, *revisions}
         free = [at for at, name in enumerate(self._names) if name and at not in taken]
-        self._values = [self._roles["value"]] if self._is_long else [at for at in free if self._is_numeric(at)]
+        measured = (at for at in free if not cases.COUNTER.fullmatch(keys[at]) and self._is_numeric(at))
+        self._values = [self._roles["value"]] if self._is_long else list(measured)
         self.left_out = [at for at in sorted({*free} - {*self._values}) if any(self._column(at))]
-        self._may_name_cases = [at for at in self.left_out if not _OF_A_REPEAT.fullmatch(keys[at])]
         self._decimal = decimal_mark(chain.from_iterable(map(self._column, self._values)))
 
     def _is_data(self, line: int, cells: list[str]) -> bool:
@@ -140,48 +141,64 @@ class _Sheet:
         elif self._roles["time"] == at and "revision" in self._roles and all(map(_DURATION.fullmatch, sample)):
             del self._roles["time"]
 
-    def rows(self) -> Iterator[tuple[Where, str, list[Metric]]]:
-        """Where each row belongs, the case that it names, and its metrics, of which a gap has none."""
+    def _settle_status_column(self, keys: list[str]) -> None:
+        """A column headed `result` or `passed` may as well hold a metric."""
+        at = self._roles.get("status")
+        if at is not None and keys[at] != "status" and not STATUSES.keys() & map(column_key, self._sample(at)):
+            del self._roles["status"]
+
+    def rows(self) -> Iterator[tuple[Where, str, list[Metric], str | None]]:
+        """Where each row belongs, the case that it names, its metrics, of which a gap has none, and its error."""
         day_first = day_comes_first(self._column(self._roles["time"])) if "time" in self._roles else None
         time_of = cache(lambda text: read_time(None if text.lower() in MISSING else text, day_first))
         # People often give a metric's unit in its first row only.
         units: dict[str, str] = {}
-        first_rows: dict[tuple[Where, str], list[str]] = {}
+        placed: list[tuple[Where, str, cases.Row]] = []
         for line, cells in self._rows:
             with at_line(line):
-                values = [(at, value) for at in self._values if (value := self._number(cells, at)) is not None]
                 row = dict.fromkeys(ROLES, "") | {role: cells[at] for role, at in self._roles.items()}
+                status = read_status(row["status"])
+                counted = self._values if status == "ok" else ()
+                values = [(at, value) for at in counted if (value := self._number(cells, at)) is not None]
                 row["metric"] = " ".join(cells[at] for at in self._naming).strip()
                 if row["unit"]:
-                    units[row["metric"]] = row["unit"]
-                if not values and not self._is_gap(row, cells):
+                    units[row["metric"].lower()] = row["unit"]
+                if not values and status != "failed" and not self._is_gap(row, cells):
                     continue
                 time = time_of(row["time"])
                 if not row["revision"] and not time and {"revision", "time"} & self._roles.keys():
                     raise BadInputError("it has neither a revision nor a time. Fill one in, or delete the row.")
                 if self._is_long and values and not row["metric"]:
                     raise BadInputError("it names no metric. Fill one in, or delete the row.")
-                unit, better = units.get(row["metric"]), _direction(row["better"])
+                unit, better = units.get(row["metric"].lower()), read_direction(row["better"])
                 where = row["suite"], row["revision"], time, row["branch"], row["environment"]
-                if self._may_name_cases:
-                    self._check_repeat(first_rows.setdefault((where, row["metric"]), cells), cells)
-            names = (self._name(row["metric"], at) for at, _ in values)
+            setting = "".join(f" {name}={cells[at]}" for at, name in self._parameters.items() if cells[at])
+            case = row["metric"] + setting
+            if values and (self.left_out or not self._is_long):
+                placed.append((where, case, (line, cells)))
+            names = (self._name(row["metric"], at) + setting for at, _ in values)
             metrics = [Metric(name, value, unit, better) for name, (_, value) in zip(names, values, strict=True)]
-            yield where, row["metric"], metrics
+            error = f"The file marks {case.strip() or 'this run'} as failed." if status == "failed" else None
+            yield where, case, metrics, error
+        self._check_cases(placed)
 
     def _is_gap(self, row: dict[str, str], cells: list[str]) -> bool:
         """Whether a row without values is a run that measured nothing, and not a remark or a date yet to come."""
         says_missing = any(cells[at] for at in self._values)
         return bool(_REVISION.fullmatch(row["revision"])) or (says_missing and row["time"][:1].isdigit())
 
-    def _check_repeat(self, first: list[str], again: list[str]) -> None:
-        """Different cases in one series would hide each other's regressions."""
-        for at in self._may_name_cases:
-            if first[at] != again[at] and all(row[at] and not _FRACTION.fullmatch(row[at]) for row in (first, again)):
-                raise BadInputError(
-                    f"only {self._names[at]!r} tells it from an earlier row ({again[at][:60]!r}, {first[at][:60]!r}). "
-                    "Head that column `benchmark` or `environment` to keep them apart, or `note` if they are repeats."
-                )
+    def _check_cases(self, placed: list[tuple[Where, str, cases.Row]]) -> None:
+        repeats = _several(((where, case), row) for where, case, row in placed)
+        by_revision = _several(
+            ((suite, revision or time, *setting, case), row) for (suite, revision, time, *setting), case, row in placed
+        )
+        for at in self.left_out:
+            if cases.may_name_cases(self._names[at]):
+                cases.check_repeats(self._names[at], at, repeats)
+                cases.check_sweep(self._names[at], at, by_revision, is_metric=False)
+        for at in self._values if len(self._values) > 1 else ():
+            if not cases.METRIC.fullmatch(self._names[at]):
+                cases.check_sweep(self._names[at], at, by_revision, is_metric=True)
 
     def _name(self, case: str, at: int) -> str:
         return case if self._is_long else f"{case} {self._names[at]}".lstrip()
@@ -196,9 +213,8 @@ class _Sheet:
             ) from None
 
 
-def _direction(cell: str) -> Better | None:
-    if (word := cell.lower()) in MISSING or word == "neither":
-        return None
-    if not (better := DIRECTIONS.get(column_key(word).removesuffix("_is_better"))):
-        raise BadInputError(f"{cell[:60]!r} is no direction. Write lower or higher, or leave the cell empty.")
-    return better
+def _several(keyed: Iterable[tuple[object, cases.Row]]) -> list[list[cases.Row]]:
+    groups = defaultdict(list)
+    for key, row in keyed:
+        groups[key].append(row)
+    return [rows for rows in groups.values() if len(rows) > 1]

@@ -11,7 +11,7 @@ from perf_assets.benchmarks import tables as benchmarks
 from perf_assets.benchmarks.model import fingerprint
 from perf_assets.benchmarks.pipelines import tables as pipelines
 from perf_assets.benchmarks.summaries import table_rows
-from perf_assets.history.importers import files, pipelines_csv, plain_csv
+from perf_assets.history.importers import files, pipelines_csv, plain_csv, spelling
 from perf_assets.history.importers.gather import TEKTON, Gathered, Request, gather
 from perf_assets.history.importers.result import Result
 from perf_assets.history.tables import IMPORTED_RUNS
@@ -57,7 +57,7 @@ def import_results(store: Store, provenance: Provenance, request: Request) -> Im
     """Imports what can be read. The files that could not be are in `problems`."""
     with locked(store.root / "locks" / "import"), store.connect() as connection:
         known = _files_with_one_run(connection) if request.settled_only else set()
-        gathered = gather(request, store.root, known)
+        gathered = gather(request, store.root, known, spelling.stored(connection))
         results = {result.run.run_id: result for result in gathered.results}
         connection.register("given", pa.table({"run_id": pa.array(list(results), pa.string())}))
         stored = connection.execute(

@@ -32,9 +32,10 @@ def read(document: dict[str, Any]) -> Result:
     file = msgspec.convert(document, _File, strict=False)
     result = Result(FORMAT)
     for entry in file.perf_metrics:
+        name = entry.name.strip()
         # Ray types the deviation of a throughput as a throughput, so that a steadier run would look worse.
-        better = None if entry.name.endswith("_std") else DIRECTIONS.get(entry.type.upper())
-        result.add(entry.name, entry.value, None, better, entry.std, entry.sample_size)
+        better = None if name.endswith("_std") else DIRECTIONS.get(entry.type.strip().upper())
+        result.add(name, entry.value, None, better, entry.std, entry.sample_size)
     if file.success is False:
         result.run.error = "The file says that the test did not succeed."
     return result

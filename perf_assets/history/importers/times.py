@@ -13,6 +13,7 @@ from perf_assets.errors import BadInputError
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
 _SHORT_YEAR = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
+_DAY_NUMBER = re.compile(r"\d{5}(?:[.,]\d+)?")
 _DEFAULTS = datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC)
 _HINT = "Write times like 2024-03-31 14:00:00."
 
@@ -38,6 +39,8 @@ def _parse(text: str, day_first: bool | None) -> datetime:
         return datetime.fromtimestamp(float(text) / 10**finer_digits, UTC)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
+    if _DAY_NUMBER.fullmatch(text):
+        raise BadInputError(f"{text[:60]!r} looks like a spreadsheet's count of days. Format the column as dates.")
     if _SHORT_YEAR.match(text):
         raise BadInputError(f"{text[:60]!r} could have its year first or last. {_HINT}")
     found = _DAY_AND_MONTH.match(text)
