@@ -59,10 +59,11 @@ def test_a_file_as_people_save_it_gives_the_clean_result(store, tmp_path, form):
     assert trace(store, tmp_path / "cell")[1].counts == COUNTS
 
 
-def test_the_original_scripts_tree_is_read(store, tmp_path):
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_the_original_scripts_tree_is_read(store, tmp_path, end):
     write(tmp_path / "t/instance_events/a/a_instance_events000000000000.json.gz", EVENTS)
     row = "0,300000000,168846390496,0,1,0,-1,0,0.25,0.5" + ",0.9" * 28
-    write(tmp_path / "t/instance_usage/a/a_instance_usage000000000000.csv.gz", row + "\n")
+    write(tmp_path / "t/instance_usage/a/a_instance_usage000000000000.csv.gz", row + end)
     write(tmp_path / "t/machine_events/a_machine_events.csv", TABLES["machine_events"])
     assert trace(store, tmp_path / "t")[1].counts == COUNTS
 

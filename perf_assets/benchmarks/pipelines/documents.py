@@ -39,7 +39,7 @@ def parse_documents(
         documents = [document for document in yaml.load_all(content, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise BadInputError(f"{source} is not valid YAML: {where}{error.problem}.") from None
+        raise BadInputError(f"{source} is not valid YAML: {where}{error.problem}.{_unseen(content, error)}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BadInputError(f"{source} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from None
     except RecursionError:
@@ -48,6 +48,15 @@ def parse_documents(
         raise BadInputError(f"{source} holds neither a pipeline nor a `pipeline_scripts:` list.")
     _check_contents(documents, source)
     return documents
+
+
+def _unseen(content: bytes, error: yaml.MarkedYAMLError) -> str:
+    """The causes that an editor does not show."""
+    if r"'\t'" in str(error.problem):
+        return " Indent with spaces, not tabs."
+    if "\N{NO-BREAK SPACE}".encode() in content:
+        return " It has no-break spaces, as text copied from a web page may. Replace them with plain ones."
+    return ""
 
 
 def _check_contents(documents: list[Any], source: object) -> None:

@@ -114,7 +114,7 @@ def _csv(text: str, table: str | None, rows: int) -> Layout:
         positions = _positions(kind, header.names)
     else:
         kind, lines_above = KINDS_BY_TABLE[str(table)], _titles(text, header.lines_above, header.separator)
-        year, names = HEADERLESS[str(table), len(header.names)]
+        year, names = HEADERLESS[str(table), _width(header.names, table)]
         positions = {name: position for position, name in enumerate(names.split()) if name != "-"}
     columns = {name: str(position) for name, position in positions.items()}
     return Layout(kind, "csv", rows, year, columns, header.separator, len(header.names), lines_above)
@@ -131,7 +131,12 @@ def _is_header(names: list[str]) -> bool:
 
 
 def _is_data(cells: list[str], table: str | None) -> bool:
-    return (table, len(cells)) in HEADERLESS and cells[0][:1].isdigit()
+    return (table, _width(cells, table)) in HEADERLESS and cells[0][:1].isdigit()
+
+
+def _width(cells: list[str], table: str | None) -> int:
+    """Without the empty cell that a separator at the end of each line makes."""
+    return len(cells) - (cells[-1:] == [""] and (table, len(cells)) not in HEADERLESS)
 
 
 def _plain(name: str) -> str:
