@@ -50,9 +50,9 @@ def main() -> None:
     Exit status: 0 success, 1 a regression, 2 bad input, 3 a run or an outside system failed.
     """
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    # Importing Dagster makes millions of objects that live to the end. Searching them for garbage, meanwhile
+    # Importing Dagster makes half a million objects that live to the end. Searching them for garbage, meanwhile
     # and at exit, would add a third to a short command.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     interrupts.install()
     log = logging.getLogger("perf_assets")

@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -14,6 +15,11 @@ def connect(database: Path | str = ":memory:", **config: str) -> duckdb.DuckDBPy
     connection = duckdb.connect(database, config={"autoinstall_known_extensions": "false", **config})
     connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     return connection
+
+
+def dictionaries(result: duckdb.DuckDBPyConnection) -> list[dict[str, Any]]:
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 def read_parquet(files: Iterable[Path], same_schema: bool = False) -> str:

@@ -10,6 +10,7 @@ import duckdb
 
 from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets.store import generations
+from perf_assets.store.duck import dictionaries
 from perf_assets.store.files import write_atomically
 from perf_assets.store.index import Index
 from perf_assets.store.lineage import LINEAGE, Provenance
@@ -93,6 +94,4 @@ class Store:
     def query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[dict[str, Any]]:
         """A small result as dictionaries. For more, or for several queries on one state, use `connect`."""
         with self.connect() as connection:
-            cursor = connection.execute(sql, parameters)
-            names = [column[0] for column in cursor.description]
-            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+            return dictionaries(connection.execute(sql, parameters))

@@ -8,6 +8,7 @@ from typing import Any
 
 from perf_assets.errors import BadInputError
 from perf_assets.store import Provenance, Store, Table
+from perf_assets.store.duck import dictionaries
 from perf_assets.store.files import remove
 from perf_assets.store.lineage import code_version
 from perf_assets.text import digest, file_stem
@@ -79,10 +80,8 @@ class Figure:
 def published_figures(store: Store, table: Table = FIGURE8) -> dict[str, Figure]:
     """By cell."""
     with store.connect() as connection:
-        cursor = connection.execute(f"SELECT * EXCLUDE publication_id FROM {COVERAGE[table].name} ORDER BY cell")
-        names = [column[0] for column in cursor.description]
-        coverages = [Coverage(**dict(zip(names, row, strict=True))) for row in cursor.fetchall()]
-        figures = {coverage.cell: Figure(table, coverage, Counter()) for coverage in coverages}
+        coverages = connection.execute(f"SELECT * EXCLUDE publication_id FROM {COVERAGE[table].name} ORDER BY cell")
+        figures = {row["cell"]: Figure(table, Coverage(**row), Counter()) for row in dictionaries(coverages)}
         counts = connection.execute(f"SELECT cell, measure, resource, bucket, outcome, events FROM {table.name}")
         for cell, measure, resource, bucket, outcome, events in counts.fetchall():
             figures[cell].counts[measure, resource, bucket, outcome] = events

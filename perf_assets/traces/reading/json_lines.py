@@ -4,13 +4,13 @@ import codecs
 import io
 import json
 import threading
+from array import array
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO, cast
 
 import duckdb
 import msgspec
-import numpy as np
 import pyarrow as pa
 
 from perf_assets.store.duck import connect
@@ -18,7 +18,7 @@ from perf_assets.traces.kinds import USAGE, Kind
 from perf_assets.traces.reading.layout import Layout
 from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
 
-LINES = pa.schema([("line", pa.string())])
+BLOCKS = pa.schema([("block", pa.string())])
 
 _thread = threading.local()
 
@@ -29,14 +29,14 @@ def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
 
     def feed() -> Iterator[pa.RecordBatch]:
         try:
-            yield from map(_lines, _blocks(file))
+            yield from map(_as_text, _blocks(file))
         except (UnreadableShardError, OSError) as error:
             stopped_by.append(error)
 
     try:
         with _database().cursor() as connection:
             connection.execute("SET enable_progress_bar = false")
-            connection.register("lines", pa.RecordBatchReader.from_batches(LINES, feed()).__arrow_c_stream__())
+            connection.register("blocks", pa.RecordBatchReader.from_batches(BLOCKS, feed()).__arrow_c_stream__())
             for batch in connection.sql(_query(layout.kind)).to_arrow_reader(1 << 15):
                 yield pa.Table.from_batches([batch])
     except (duckdb.Error, OSError, UnicodeDecodeError) as error:
@@ -57,15 +57,10 @@ def _blocks(file: IO[bytes]) -> Iterator[memoryview]:
     return (block[3:] if bytes(block[:3]) == codecs.BOM_UTF8 else block for block in line_blocks(file))
 
 
-def _lines(block: memoryview) -> pa.RecordBatch:
-    """The block as a column of lines, without a copy."""
-    # Searching eight bytes at a time halves the cost.
-    breaks = np.packbits(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))
-    eights = np.flatnonzero(breaks != 0)
-    bits = np.flatnonzero(np.unpackbits(breaks[eights]).view(bool))
-    ends = eights[bits >> 3] * 8 + (bits & 7) + 1
-    offsets = pa.py_buffer(np.concatenate([[0], ends, [len(block)]], dtype=np.int32))
-    return pa.record_batch([pa.StringArray.from_buffers(len(ends) + 1, offsets, pa.py_buffer(block))], LINES)
+def _as_text(block: memoryview) -> pa.RecordBatch:
+    """The block as one string, without a copy."""
+    offsets = pa.py_buffer(array("i", [0, len(block)]))
+    return pa.record_batch([pa.StringArray.from_buffers(1, offsets, pa.py_buffer(block))], BLOCKS)
 
 
 def _broken_line(file: IO[bytes]) -> str | None:
@@ -86,7 +81,7 @@ def _query(kind: Kind) -> str:
     if kind is USAGE:
         # In Google's usage rows, the last field that is kept is the first nested one. Seven tenths of the text follow.
         start = f"""try(from_json(split_part(line, '}}', 1) || '}}}}', '{json.dumps(shape)}'))"""
-        row = f"if(suffix(line, ']}}' || chr(10)), {start}, {row})"
+        row = f"if(suffix(line, ']}}'), {start}, {row})"
 
     def field(name: str, dotted: str) -> str:
         if name in kind.integers and kind is not USAGE:
@@ -96,5 +91,6 @@ def _query(kind: Kind) -> str:
         return f"coalesce(row.{dotted}, {again}) AS {name}"
 
     return f"""
+        WITH lines AS (SELECT unnest(string_split(block, chr(10))) AS line FROM blocks)
         SELECT {", ".join(field(*names) for names in kind.fields.items())}
         FROM (SELECT line, {row} AS row FROM lines WHERE if(prefix(line, '{{'), true, regexp_matches(line, '\\S')))"""
