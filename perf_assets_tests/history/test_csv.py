@@ -84,8 +84,8 @@ def test_a_row_marked_failed_is_a_failed_run_and_no_measurement(store, file, row
     assert rows(store, "SELECT revision FROM benchmark_runs WHERE status = 'failed'") == [("v4",)]
 
 
-def test_a_column_of_numbers_headed_result_is_a_metric(file):
-    assert values(read(file, "commit,result\nv1,3\n")) == [("v1", "result", 3)]
+def test_measurements_headed_like_a_status_or_a_counter_are_metrics(file):
+    assert values(read(file, "commit,result,run\nv1,3,1.5\n")) == [("v1", "result", 3), ("v1", "run", 1.5)]
 
 
 def test_letter_case_does_not_split_a_series(store, file):

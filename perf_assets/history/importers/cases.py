@@ -11,9 +11,9 @@ PARAMETER = re.compile(r"param(?:eter)?[\W_]+(\w.*)", re.IGNORECASE)
 """A heading as hyperfine, JMH and pytest-benchmark write it."""
 METRIC = re.compile(r"metric[\W_].*", re.IGNORECASE)
 """A heading that says so, where its column would be taken for a parameter."""
-COUNTER = re.compile(r"(?:run|iteration|repeat|repetition|trial|attempt|seed)(?:_(?:no|nr|number|index))?|(?:.*_)?id|")
-"""The key of a column whose numbers measure nothing. That of `#` is empty."""
 
+# The last choice is for `#`, whose key is empty.
+_COUNTER = re.compile(r"(?:run|iteration|repeat|repetition|trial|attempt|seed)(?:_(?:no|nr|number|index))?|(?:.*_)?id|")
 # What may differ between repeated runs of one case: in a column's heading, or in its cells.
 _OF_A_REPEAT = re.compile(
     r"(?:.*_)?(?:run|iteration|repeat|repetition|trial|attempt|sample|seed|id|url|note|comment|time|at)s?(?:_.*)?"
@@ -27,9 +27,13 @@ _USUAL_PARAMETER = re.compile(
 Row = tuple[int, list[str]]
 
 
+def is_counter(key: str, sample: Sequence[str]) -> bool:
+    return bool(_COUNTER.fullmatch(key)) and all(map(str.isdecimal, sample))
+
+
 def may_name_cases(heading: str) -> bool:
     key = column_key(heading)
-    return not (_OF_A_REPEAT.fullmatch(key) or COUNTER.fullmatch(key))
+    return not (_OF_A_REPEAT.fullmatch(key) or _COUNTER.fullmatch(key))
 
 
 def check_repeats(heading: str, at: int, repeats: Sequence[Sequence[Row]]) -> None:

@@ -101,9 +101,10 @@ class _Sheet:
         self._parameters = {at: found[1] for at, found in headings if found}
         taken = {*self._roles.values(), *self._naming, *self._parameters, *revisions}
         free = [at for at, name in enumerate(self._names) if name and at not in taken]
-        measured = (at for at in free if not cases.COUNTER.fullmatch(keys[at]) and self._is_numeric(at))
+        measured = (at for at in free if self._is_numeric(at) and not cases.is_counter(keys[at], self._sample(at)))
         self._values = [self._roles["value"]] if self._is_long else list(measured)
         self.left_out = [at for at in sorted({*free} - {*self._values}) if any(self._column(at))]
+        self._may_name_cases = [at for at in self.left_out if cases.may_name_cases(self._names[at])]
         self._decimal = decimal_mark(chain.from_iterable(map(self._column, self._values)))
 
     def _is_data(self, line: int, cells: list[str]) -> bool:
@@ -144,7 +145,9 @@ class _Sheet:
     def _settle_status_column(self, keys: list[str]) -> None:
         """A column headed `result` or `passed` may as well hold a metric."""
         at = self._roles.get("status")
-        if at is not None and keys[at] != "status" and not STATUSES.keys() & map(column_key, self._sample(at)):
+        if at is None or keys[at] == "status":
+            return
+        if self._is_numeric(at) or not STATUSES.keys() & map(column_key, self._sample(at)):
             del self._roles["status"]
 
     def rows(self) -> Iterator[tuple[Where, str, list[Metric], str | None]]:
@@ -172,9 +175,9 @@ class _Sheet:
                     raise BadInputError("it names no metric. Fill one in, or delete the row.")
                 unit, better = units.get(row["metric"].lower()), read_direction(row["better"])
                 where = row["suite"], row["revision"], time, row["branch"], row["environment"]
-            setting = "".join(f" {name}={cells[at]}" for at, name in self._parameters.items() if cells[at])
+            setting = self._setting(cells) if self._parameters else ""
             case = row["metric"] + setting
-            if values and (self.left_out or not self._is_long):
+            if values and (self._may_name_cases or len(self._values) > 1):
                 placed.append((where, case, (line, cells)))
             names = (self._name(row["metric"], at) + setting for at, _ in values)
             metrics = [Metric(name, value, unit, better) for name, (_, value) in zip(names, values, strict=True)]
@@ -192,13 +195,15 @@ class _Sheet:
         by_revision = _several(
             ((suite, revision or time, *setting, case), row) for (suite, revision, time, *setting), case, row in placed
         )
-        for at in self.left_out:
-            if cases.may_name_cases(self._names[at]):
-                cases.check_repeats(self._names[at], at, repeats)
-                cases.check_sweep(self._names[at], at, by_revision, is_metric=False)
+        for at in self._may_name_cases:
+            cases.check_repeats(self._names[at], at, repeats)
+            cases.check_sweep(self._names[at], at, by_revision, is_metric=False)
         for at in self._values if len(self._values) > 1 else ():
             if not cases.METRIC.fullmatch(self._names[at]):
                 cases.check_sweep(self._names[at], at, by_revision, is_metric=True)
+
+    def _setting(self, cells: list[str]) -> str:
+        return "".join(f" {name}={cells[at]}" for at, name in self._parameters.items() if cells[at])
 
     def _name(self, case: str, at: int) -> str:
         return case if self._is_long else f"{case} {self._names[at]}".lstrip()
