@@ -14,7 +14,7 @@ DAGSTER_DUMP = "Exception while writing logger call to event log"
 
 
 def install() -> None:
-    sys.stderr = _StandardError(sys.stderr)
+    sys.stderr = sys.stderr and _StandardError(sys.stderr)
     atexit.register(_drop_unwritten)
 
 

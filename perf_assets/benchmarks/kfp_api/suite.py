@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from perf_assets.benchmarks.model import Measurement
-from perf_assets.benchmarks.pipelines.calls import CallFailedError, Patience, Timed, for_each
+from perf_assets.benchmarks.pipelines.calls import CallFailedError, Patience, Timed, for_each, seen_through
 from perf_assets.benchmarks.pipelines.leftovers import tagged
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, seconds_between
 from perf_assets.benchmarks.recorder import Recorder
@@ -62,7 +63,8 @@ def run_kfp_api(recorder: Recorder, server: Server, load: Load, data: Path) -> N
             ("upload_pipeline", server.upload_pipeline),
             ("create_experiment", server.create_experiment),
         ):
-            recorder.add(Measurement.mean(f"{case}_latency", "ms", "lower", [call(tag).seconds * 1000]))
+            seconds = seen_through(partial(call, tag)).seconds
+            recorder.add(Measurement.mean(f"{case}_latency", "ms", "lower", [seconds * 1000]))
         if load.warmup:
             log.info("Warming up with %s.", counted(load.warmup, "run"))
             _Session(server, load, lambda *_: None).life_cycle(load.warmup, 1)

@@ -78,6 +78,12 @@ def threads(count: int) -> Iterator[ThreadPoolExecutor]:
             worker.join()
 
 
+def seen_through(call: Callable[[], Value]) -> Value:
+    """Ctrl-C waits for the call, or the server could still be making what clean-up has just looked for."""
+    with threads(1) as pool:
+        return pool.submit(call).result()
+
+
 def for_each(call: Callable[[Item], Value], items: Iterable[Item], concurrency: int = 4) -> list[Value]:
     with threads(concurrency) as pool:
         return list(pool.map(call, items))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from perf_assets.benchmarks.pipelines.backend import Backend, Endings
-from perf_assets.benchmarks.pipelines.calls import CallFailedError, Patience, Timed, threads
+from perf_assets.benchmarks.pipelines.calls import CallFailedError, Patience, Timed, seen_through, threads
 from perf_assets.benchmarks.pipelines.leftovers import tagged
 from perf_assets.benchmarks.pipelines.metrics import ending, measurements
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, pipeline_rows
@@ -49,7 +49,7 @@ def run_pipelines(
     crew = _Crew(backend, run.run_id, timeout_s, len(copies), Patience(workers))
     with tagged(data, backend.place, backend.remove, keep=keep) as tag:
         try:
-            backend.start(tag, crew.endings)
+            seen_through(lambda: backend.start(tag, crew.endings))
             _work(recorder, crew, copies, workers)
         finally:
             crew.endings.stop()

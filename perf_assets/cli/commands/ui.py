@@ -49,9 +49,9 @@ def command(port: int) -> None:
 
 def _serve(dagster: list[str], environment: dict[str, str]) -> None:
     """Left to itself, `dagster dev` is outlived by its servers when it is killed, and by its runs when it is ended."""
-    from perf_assets.engines import processes
+    from perf_assets.engines.processes import Guarded
 
-    server = processes.start(dagster, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    server = Guarded(dagster, environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     stopping = threading.Event()
     output = threading.Thread(target=_relay, args=(server.stdout, stopping), daemon=True)
     try:
@@ -59,15 +59,14 @@ def _serve(dagster: list[str], environment: dict[str, str]) -> None:
         server.wait()
     except KeyboardInterrupt:
         stopping.set()
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGTERM)
+        server.signal_all(signal.SIGTERM)
         click.echo("Stopping the UI and its runs.", err=True)
         # Its output ends with the last of its processes, which may be a run that is clearing up on a cluster.
         if output.is_alive():
             output.join(STOPPING_S)
         return
     finally:
-        processes.end(server)
+        server.end()
     output.join(STOPPING_S)
     raise RunFailedError("The UI stopped by itself. Start it again once the cause above is removed.")
 

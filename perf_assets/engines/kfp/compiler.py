@@ -15,7 +15,6 @@ import yaml
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.plan import Pipeline
 from perf_assets.benchmarks.pipelines.workloads import Workload
-from perf_assets.engines import processes
 from perf_assets.engines.kfp import packages, scripts
 from perf_assets.engines.kfp.packages import ARGO, IR, Document, Format, Package
 from perf_assets.engines.tekton import manifests
@@ -81,7 +80,7 @@ class Compiler:
             late = next((job.get("script") for job in jobs if not Path(job["result"]).exists()), None)
             raise RunFailedError(f"{late or 'A workload'} was still compiling after {limit} s.") from None
         finally:
-            processes.end(worker)
+            worker.end()
         if not version.exists():
             problem = f"{python} cannot load the compiler ({scripts.last_words(log)})."
             raise NotConfiguredError(f"{problem} {INSTALL_KFP_TEKTON}" if self.kfp_tekton_python else problem)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import sys
 import time
 import uuid
@@ -18,10 +17,10 @@ from perf_assets.benchmarks.pipelines.backend import Endings
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, Task, with_skipped
 from perf_assets.benchmarks.pipelines.plan import Pipeline
-from perf_assets.engines import processes
 from perf_assets.engines.kfp import scripts
 from perf_assets.engines.kfp.compiler import Compiler
 from perf_assets.engines.kfp.packages import IR, Package
+from perf_assets.engines.processes import Guarded
 from perf_assets.errors import BadInputError
 from perf_assets.store.files import remove
 
@@ -33,7 +32,7 @@ class _Execution:
     package: Package
     folder: Path
     created_at: datetime
-    process: subprocess.Popen[bytes]
+    process: Guarded
 
 
 class LocalBackend:
@@ -79,7 +78,7 @@ class LocalBackend:
         execution = self._executions[pipeline_run_id]
         has_exited = execution.process.returncode is not None
         if has_exited:
-            processes.end(execution.process)
+            execution.process.end()
         names, log = execution.package.task_names, execution.folder / "log"
         run = PipelineRun(pipeline_run_id, "running", created_at=execution.created_at)
         tasks: dict[int, Task] = {}
@@ -100,11 +99,11 @@ class LocalBackend:
         return with_skipped(replace(run, tasks=tuple(tasks.values())), names.values())
 
     def cancel(self, pipeline_run_id: str) -> None:
-        processes.end(self._executions[pipeline_run_id].process)
+        self._executions[pipeline_run_id].process.end()
 
     def stop(self) -> None:
         for execution in self._executions.values():
-            processes.end(execution.process)
+            execution.process.end()
 
     def remove(self, tag: str) -> None:
         remove(self._folder / tag)

@@ -1,18 +1,17 @@
 """Child processes that run users' code."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from perf_assets.engines import processes
+from perf_assets.engines.processes import Guarded
 
 
-def start(command: Sequence[object], log: Path, folder: Path | None = None) -> subprocess.Popen[bytes]:
+def start(command: Sequence[object], log: Path, folder: Path | None = None) -> Guarded:
     """Its output goes to `log`. It does not inherit the server's credentials, which it has no use for."""
     environment = {name: value for name, value in os.environ.items() if name not in ("KFP_TOKEN", "KFP_COOKIES")}
     with log.open("wb") as output:
-        return processes.start(command, stdout=output, stderr=output, cwd=folder, env=environment)
+        return Guarded(command, environment, stdout=output, stderr=output, cwd=folder)
 
 
 def last_words(log: Path) -> str:
