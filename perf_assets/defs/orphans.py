@@ -1,11 +1,14 @@
 """Fails runs whose process is gone. Dagster's default launcher cannot see that, and they would block the queue."""
 
+import json
 import socket
+from pathlib import Path
 
 import dagster as dg
 import psutil
 
 PROCESS_TAG = ".dagster/perf_assets_process"
+CODE_SERVER_TAG = ".dagster/grpc_info"
 
 
 def process_tag() -> dict[str, str]:
@@ -29,10 +32,18 @@ def _is_gone(identity: str) -> bool:
         return True
 
 
+def _is_orphan(run: dg.DagsterRun) -> bool:
+    if PROCESS_TAG in run.tags:
+        return _is_gone(run.tags[PROCESS_TAG])
+    # A run from the UI names its process some seconds after its launch. Until then, its code server stands for it.
+    server_socket = json.loads(run.tags.get(CODE_SERVER_TAG, "{}")).get("socket")
+    return bool(server_socket) and not Path(server_socket).exists()
+
+
 def fail_orphaned_runs(instance: dg.DagsterInstance) -> int:
     status = dg.DagsterRunStatus
-    unfinished = instance.get_runs(dg.RunsFilter(statuses=[status.NOT_STARTED, status.STARTED, status.CANCELING]))
-    orphans = [run for run in unfinished if PROCESS_TAG in run.tags and _is_gone(run.tags[PROCESS_TAG])]
+    unfinished = [status.NOT_STARTED, status.STARTING, status.STARTED, status.CANCELING]
+    orphans = list(filter(_is_orphan, instance.get_runs(dg.RunsFilter(statuses=unfinished))))
     for run in orphans:
         instance.report_run_failed(run, "The process of this run was killed.")
     return len(orphans)
