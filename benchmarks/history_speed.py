@@ -4,28 +4,20 @@ python benchmarks/history_speed.py --ray RAY/release/perf_metrics
 """
 
 import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import click
 import numpy as np
 from synthetic_series import NOISE_KINDS, noise, with_steps
+from timing import PERF_ASSETS, timed
 
 from perf_assets.cli.output import print_rows
 
 
-def seconds(data: Path, *arguments: object) -> float:
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "perf_assets", *map(str, arguments)]
-    done = subprocess.run(command, env=os.environ | {"PERF_ASSETS_DATA": str(data)}, capture_output=True, text=True)
-    if done.returncode and not (done.stdout or "The rest went in" in done.stderr):
-        sys.exit(done.stderr)
-    return round(time.perf_counter() - started, 2)
+def seconds(data: Path, *arguments: object, status: int = 0) -> float:
+    return round(timed(*PERF_ASSETS, *arguments, data=data, statuses=(0, status)).seconds, 2)
 
 
 def history(series: int, points: int) -> np.ndarray:
@@ -67,12 +59,11 @@ def adding_one(folder: Path, stored: int, metrics: int) -> float:
 def main(ray: Path | None, metrics: int) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder, runs = Path(temporary), history(1000, 300)
-        rows = [("import Ray's history", seconds(folder / "ray", "import", ray), "10")] if ray else []
+        # One of Ray's files is invalid.
+        rows = [("import Ray's history", seconds(folder / "ray", "import", ray, status=2), "10")] if ray else []
         for shape in ("wide", "long"):
             file = write_csv(folder / f"{shape}.csv", runs, long=shape == "long")
             rows.append((f"import 1,000 series of 300, {shape} CSV", seconds(folder / shape, "import", file), "15"))
-        for command in (["changes"], ["check"], ["compare", "1.0", "1.299"]):
-            rows.append((f"then {command[0]}", seconds(folder / "long", *command), ""))
         few, many = (adding_one(folder, stored, metrics) for stored in (100, 10_000))
         rows.append((f"add a run to 100, of {metrics} metrics each", few, ""))
         rows.append(("add a run to 10,000", many, f"{2 * few:.2f}"))

@@ -1,11 +1,11 @@
-"""Figure 8 and import through each interface, on synthetic input of a usual size and of ten times that.
+"""Each feature through each interface that it has, at a usual size and at ten times that.
 
-    python benchmarks/interfaces.py
+    python benchmarks/interfaces.py [FEATURE...] [--scale N]
 
-Every run starts from an empty cell or suite. The Python call has its imports behind it, and stops at the tables.
+Every run starts from an empty data folder. The Python call has most imports behind it, and stops at the tables.
 """
 
-import os
+import argparse
 import sys
 import tempfile
 import time
@@ -14,20 +14,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from history_speed import history, write_csv
-from timing import PERF_ASSETS, timed
+from features import FEATURES, variable
+from timing import PERF_ASSETS, seconds, timed
 
 from perf_assets.catalog import open_store
-from perf_assets.cli.output import print_rows
-from perf_assets.history.changes import detect_changes
-from perf_assets.history.importers.gather import Request
-from perf_assets.history.importers.publish import import_results
-from perf_assets.history.state import History
-from perf_assets.store import Provenance
-from perf_assets.traces.synthetic import write_cell
 from perf_assets_tests.platform.ui import graphql, running_ui
 from perf_assets_tests.support import wait_for
-from perf_assets_tests.traces.cells import trace
 
 REPOSITORY = {"repositoryLocationName": "perf_assets.definitions", "repositoryName": "__repository__"}
 ADD_CELL = """mutation ($repository: RepositorySelector!) {
@@ -37,71 +29,59 @@ LAUNCH = "mutation ($run: ExecutionParams!) { launchRun(executionParams: $run) {
 FINISHED = "{ runsOrError(filter: {statuses: [SUCCESS, FAILURE]}) { ... on Runs { results { status } } } }"
 
 
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return round(time.perf_counter() - started, 2)
-
-
-def import_and_detect(store, path):
-    import_results(store, Provenance("imported_results"), Request([path]))
-    with store.connect() as connection:
-        detect_changes(History.load(connection))
-
-
 def in_ui(data, start):
     """From `start` until its run has succeeded, in a UI that is up and idle."""
-    os.environ["PERF_ASSETS_DATA"] = str(data)
-    with running_ui(data.with_suffix(".log")) as (url, _):
-        time.sleep(10)
-        started = time.perf_counter()
+
+    def run(url):
         start(url)
-        runs = wait_for(lambda: time.sleep(0.4) or graphql(url, FINISHED)["runsOrError"]["results"], "the run", 300)
+        runs = wait_for(lambda: time.sleep(0.4) or graphql(url, FINISHED)["runsOrError"]["results"], "the run", 1200)
         assert runs[-1]["status"] == "SUCCESS"
-        return round(time.perf_counter() - started, 2)
+
+    with variable("PERF_ASSETS_DATA", str(data)), running_ui(data.with_suffix(".log")) as (url, _):
+        time.sleep(10)
+        return seconds(partial(run, url))
 
 
-def launch(job, asset, path, url):
-    config, tags = {"paths": [str(path)]}, []
-    if job == "trace":
-        config["whole_paths"], tags = True, [{"key": "dagster/partition", "value": "x"}]
+def launch(feature, url):
+    tags = []
+    if feature.job == "trace":
+        tags = [{"key": "dagster/partition", "value": "x"}]
         graphql(url, ADD_CELL, repository=REPOSITORY)
     run = {
-        "selector": REPOSITORY | {"jobName": job},
-        "runConfigData": {"ops": {asset: {"config": config}}},
+        "selector": REPOSITORY | {"jobName": feature.job},
+        "runConfigData": {"ops": {asset: {"config": config} for asset, config in feature.config.items()}},
         "executionMetadata": {"tags": tags},
     }
-    graphql(url, LAUNCH, run=run)
+    assert graphql(url, LAUNCH, run=run)["launchRun"]["__typename"] == "LaunchRunSuccess"
 
 
-def measure(folder, path, command, job, asset, inbox, call, query):
-    return [
-        seconds(partial(call, open_store(folder / "python"), path)),
-        round(timed(*PERF_ASSETS, command, path, data=folder / "command").seconds, 2),
-        in_ui(folder / "ui", partial(launch, job, asset, path)),
-        in_ui(folder / "sensor", lambda url: (folder / "sensor" / inbox / path.name).symlink_to(path)),
-        round(timed(*PERF_ASSETS, "sql", query, data=folder / "command").seconds, 2),
-        round(timed(*PERF_ASSETS, "report", data=folder / "command").seconds, 2),
-    ]
+def measure(feature, folder):
+    def command(*arguments):
+        return timed(*PERF_ASSETS, *arguments, data=folder / "command", statuses=(0, 1)).seconds
+
+    yield "Python", seconds(partial(feature.call, open_store(folder / "python")))
+    yield "command", command(*feature.command)
+    if feature.job:
+        yield "UI run", in_ui(folder / "ui", partial(launch, feature))
+    if feature.drop:
+        inbox, path = feature.drop
+        yield "sensor", in_ui(folder / "sensor", lambda _: (folder / "sensor" / inbox / path.name).symlink_to(path))
+    if feature.query:
+        yield "sql", command("sql", feature.query)
+    for arguments in feature.then:
+        yield arguments[0], command(*arguments)
 
 
 def main():
-    rows = []
-    for scale in (1, 10):
-        with tempfile.TemporaryDirectory() as traces, tempfile.TemporaryDirectory() as results:
-            cell = Path(traces, "synthetic")
-            size = write_cell(cell, 130 * scale, seed=7, machines_per_shard=65)
-            query = "SELECT event, tier, count(*) FROM instance_events GROUP BY ALL"
-            times = measure(Path(traces), cell, "trace", "trace", "trace_files", "traces", trace, query)
-            rows.append([f"figure 8, {size:,} rows", *times])
-
-            table = write_csv(Path(results, "suite.csv"), history(100 * scale, 300), long=True)
-            query = "SELECT name, median(value) FROM benchmark_metrics GROUP BY ALL"
-            where = ("import", "import_results", "imported_results", "results")
-            rows.append(
-                [f"import, {100 * scale:,} series", *measure(Path(results), table, *where, import_and_detect, query)]
-            )
-    print_rows(["seconds", "Python", "command", "UI run", "sensor", "sql", "report"], sorted(rows))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("features", nargs="*", help=f"By default all: {', '.join(FEATURES)}.")
+    parser.add_argument("--scale", type=int, action="append", help="By default 1 and 10.")
+    options = parser.parse_args()
+    for name in options.features or FEATURES:
+        for scale in options.scale or (1, 10):
+            with tempfile.TemporaryDirectory() as folder, FEATURES[name](Path(folder), scale) as feature:
+                times = ", ".join(f"{interface} {took:.2f}" for interface, took in measure(feature, Path(folder)))
+                print(f"{name}, {feature.size}: {times}", flush=True)
 
 
 if __name__ == "__main__":

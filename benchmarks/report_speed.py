@@ -6,10 +6,10 @@ python benchmarks/report_speed.py [SERIES...]
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from timing import seconds
 
 from perf_assets.catalog import open_store
 from perf_assets_tests.browser import browser_page
@@ -29,12 +29,6 @@ def fill(folder, series):
             row[rng.integers(20, POINTS - 5) :] *= rng.choice([0.7, 1.2, 1.6])
         publish(store, runs_of(f"suite-{suite}", {f"metric_{suite}_{n}": row for n, row in enumerate(values)}))
     store.refresh()
-
-
-def seconds(action):
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def measure(series):

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
-import requests
 import yaml
 
 from perf_assets.definitions import defs
 from perf_assets_tests.deploy.chart import CODE_SERVER, IMAGE, NAMESPACE, VALUES, instance_settings
 from perf_assets_tests.deploy.postgres import postgres_server
 from perf_assets_tests.kubernetes import as_list
+from perf_assets_tests.platform.ui import graphql
 from perf_assets_tests.support import free_port, wait_for
 
 PASSWORD = "only-in-the-secret"
@@ -29,12 +29,8 @@ class Platform:
         self.cluster, self.folder, self.environment, self.port = cluster, folder, environment, free_port()
 
     def ask(self, query, **variables):
-        with requests.Session() as session:
-            session.trust_env = False
-            url = f"http://127.0.0.1:{self.port}/graphql"
-            reply = session.post(url, json={"query": query, "variables": variables}, timeout=120).json()
-        assert "errors" not in reply, reply
-        return next(iter(reply["data"].values()))
+        [answer] = graphql(f"http://127.0.0.1:{self.port}", query, **variables).values()
+        return answer
 
     def launch(self, job, **selection):
         location = {"repositoryLocationName": CODE_SERVER["name"], "repositoryName": "__repository__"}

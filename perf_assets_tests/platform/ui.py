@@ -12,7 +12,11 @@ from perf_assets_tests.support import COMMAND, free_port, wait_for
 
 
 def graphql(url, query, **variables):
-    return requests.post(f"{url}/graphql", json={"query": query, "variables": variables}, timeout=60).json()["data"]
+    with requests.Session() as session:
+        session.trust_env = False
+        reply = session.post(f"{url}/graphql", json={"query": query, "variables": variables}, timeout=120).json()
+    assert "errors" not in reply, reply
+    return reply["data"]
 
 
 @contextmanager

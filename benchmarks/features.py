@@ -1,0 +1,208 @@
+"""Each feature on synthetic input, as each interface asks for it. `scale` multiplies the usual size."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from history_speed import history, write_csv
+
+from perf_assets.benchmarks.kfp_api.suite import Load, run_kfp_api
+from perf_assets.benchmarks.pipelines.plan import make_plan
+from perf_assets.benchmarks.pipelines.suite import run_pipelines
+from perf_assets.benchmarks.ray.controller import ControllerPlan
+from perf_assets.benchmarks.ray.placement import PlacementPlan
+from perf_assets.benchmarks.ray.serve import ServePlan
+from perf_assets.benchmarks.recorder import recording
+from perf_assets.defs.pipelines.resources import KfpResource
+from perf_assets.defs.traces.engine import TraceEngineResource
+from perf_assets.defs.traces.spark import SparkResource
+from perf_assets.engines.download.plan import plan_download
+from perf_assets.engines.download.transfer import fetch_all
+from perf_assets.engines.kfp.api_server import ApiServer
+from perf_assets.engines.kfp.local import LocalBackend
+from perf_assets.engines.ray.clusters import Embedded
+from perf_assets.engines.ray.session import run_suite
+from perf_assets.history.changes import detect_changes
+from perf_assets.history.importers.gather import Request
+from perf_assets.history.importers.publish import import_results
+from perf_assets.history.state import History
+from perf_assets.store import Provenance, Store
+from perf_assets.traces.synthetic import write_cell
+from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
+from perf_assets_tests.download.server import serving
+from perf_assets_tests.pipelines.kfp_server import kfp_server
+from perf_assets_tests.traces.cells import trace
+
+SAMPLES = "SELECT name, quantile_cont(value, 0.99) FROM benchmark_samples GROUP BY ALL"
+
+
+@dataclass
+class Feature:
+    size: str
+    call: Callable[[Store], object]
+    command: Sequence[object]
+    job: str | None = None
+    config: dict | None = None
+    """By asset."""
+    drop: tuple[str, Path] | None = None
+    """The sensor's folder, and what to put there."""
+    query: str | None = None
+    then: Sequence[Sequence[object]] = ()
+    """Commands that read the result."""
+
+
+@contextmanager
+def variable(name, value):
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        del os.environ[name]
+
+
+@contextmanager
+def figure8(engine_name, folder, scale):
+    rows = write_cell(cell := folder / "synthetic", 130 * scale, seed=7, machines_per_shard=65)
+
+    def call(store):
+        resource = TraceEngineResource(spark=SparkResource())
+        with resource.yield_for_execution(None), resource.started(store.root) as engine:
+            for table in (FIGURE8, FIGURE8_MACHINE_UTILIZATION):
+                trace(store, cell, table=table, engine=engine)
+
+    with variable("PERF_ASSETS_ENGINE", engine_name):
+        yield Feature(
+            f"{rows:,} rows",
+            call,
+            ["trace", cell, "--machine-utilization"],
+            "trace",
+            {"trace_files": {"paths": [str(cell)], "whole_paths": True}},
+            ("traces", cell),
+            "SELECT event, tier, count(*) FROM instance_events GROUP BY ALL",
+            [["report"], ["lineage", "figure8"], ["export", "figure8", "-o", "-"]],
+        )
+
+
+@contextmanager
+def importing(folder, scale):
+    table = write_csv(folder / "suite.csv", history(100 * scale, 300), long=True)
+
+    def call(store):
+        import_results(store, Provenance("imported_results"), Request([table]))
+        with store.connect() as connection:
+            detect_changes(History.load(connection))
+
+    yield Feature(
+        f"{100 * scale:,} series of 300",
+        call,
+        ["import", table],
+        "import_results",
+        {"imported_results": {"paths": [str(table)]}},
+        ("results", table),
+        "SELECT name, median(value) FROM benchmark_metrics GROUP BY ALL",
+        [
+            ["report"],
+            ["lineage", "benchmark_metrics"],
+            ["export", "perf-metrics"],
+            ["changes"],
+            ["check"],
+            ["compare", "1.0", "1.299"],
+            ["direction", "m0", "higher"],
+        ],
+    )
+
+
+def suite(name, size, run, arguments, config, export="perf-metrics"):
+    asset = name.replace("-", "_")
+
+    def call(store):
+        with recording(store, Provenance(asset), name, None, {}) as recorder:
+            run(recorder, store.root)
+
+    then = [["report"], ["lineage", "benchmark_samples"], ["export", export]]
+    return Feature(size, call, ["bench", name, *arguments], f"bench_{asset}", {asset: config}, None, SAMPLES, then)
+
+
+def ray_suite(plan_type, size, **config):
+    settings, plan = plan_type.settings(), plan_type.of("quick", config)
+    arguments = [
+        f"--{(settings[name].option or name).replace('_', '-')}={item}"
+        for name, value in config.items()
+        for item in (value if isinstance(value, list) else [value])
+    ]
+    cluster = Embedded(sys.executable, 180)
+    return suite(plan.suite, size, lambda recorder, _: run_suite(cluster, plan, recorder), arguments, config)
+
+
+@contextmanager
+def serve(folder, scale):
+    sizes = {"requests": 300 * scale, "payload_requests": 60 * scale}
+    yield ray_suite(
+        ServePlan, f"HTTP latency, {300 * scale:,} requests", protocols=["http"], kinds=["latency"], **sizes
+    )
+
+
+@contextmanager
+def serve_controller(folder, scale):
+    yield ray_suite(ControllerPlan, f"one target of {2 * scale} replicas", targets=[2 * scale])
+
+
+@contextmanager
+def placement_groups(folder, scale):
+    yield ray_suite(PlacementPlan, f"{100 * scale:,} groups", groups=100 * scale, timeout_s=1200.0)
+
+
+@contextmanager
+def pipelines(folder, scale):
+    config = {"pipelines": ["no-op", "chain:3", "fan-out:3"], "copies": 2 * scale}
+    plan = make_plan(config["pipelines"], copies=config["copies"])
+
+    def run(recorder, data):
+        run_pipelines(recorder, LocalBackend(data / "local-runs"), plan.pipelines, data)
+
+    yield suite("pipelines", f"{6 * scale} local runs", run, ["--copies", 2 * scale], config, "pipelines-csv")
+
+
+@contextmanager
+def kfp_api(folder, scale):
+    config = {"runs": 5 * scale, "warmup": 1, "concurrency": [1, 4], "history": [30 * scale]}
+
+    def run(recorder, data):
+        server = ApiServer(KfpResource().connect(), "no-op", {}, "busybox")
+        run_kfp_api(recorder, server, Load(**config, run_timeout_s=60), data)
+
+    with kfp_server(validate=False) as stand_in, variable("KFP_ENDPOINT", stand_in.url):
+        arguments = ["--runs", 5 * scale, "--history", 30 * scale]
+        yield suite("kfp-api", f"{5 * scale} runs on a stand-in", run, arguments, config)
+
+
+@contextmanager
+def download(folder, scale):
+    shard = os.urandom(25_000_000)
+    with serving() as stand_in:
+        names = (f"instance_usage-{number:012d}.parquet.gz" for number in range(8 * scale))
+        stand_in.buckets["clusterdata_2019_a"] = dict.fromkeys(names, shard)
+
+        def call(store):
+            plan = plan_download(stand_in.url, "a", store.root / "traces" / "a", ["instance_usage"], [], None)
+            assert not any(failure for _, failure in fetch_all(plan.missing(), 8, lambda _: None))
+
+        command = ["download", "a", "--table", "instance_usage", "--endpoint", stand_in.url]
+        yield Feature(f"{200 * scale:,} MB from a stand-in", call, command)
+
+
+FEATURES = {
+    "figure8": partial(figure8, "local"),
+    "spark": partial(figure8, "spark"),
+    "import": importing,
+    "serve": serve,
+    "serve-controller": serve_controller,
+    "placement-groups": placement_groups,
+    "pipelines": pipelines,
+    "kfp-api": kfp_api,
+    "download": download,
+}
