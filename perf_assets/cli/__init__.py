@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import perf_assets
-from perf_assets.cli import interrupts
+from perf_assets.cli import interrupts, streams
 from perf_assets.errors import PerfAssetsError, RunFailedError
 from perf_assets.plugins import collect
 from perf_assets.text import printable
@@ -26,7 +26,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise
+            sys.exit(streams.CLOSED_PIPE_STATUS)
         except BaseException as error:
             if interrupts.is_interrupt(error):
                 message, status = "Interrupted. What was finished is kept.", interrupts.EXIT_STATUS
@@ -55,6 +55,7 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     interrupts.install()
+    streams.install()
     log = logging.getLogger("perf_assets")
     log.setLevel(logging.INFO)
     log.handlers = [_Messages()]

@@ -61,4 +61,5 @@ def _as_messages() -> Iterator[None]:
         problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}." for problem in error.errors())
         raise BadInputError(" ".join(problems)) from None
     except (DBAPIError, sqlite3.Error) as error:
-        raise RunFailedError(f"Dagster cannot keep its history of runs: {getattr(error, 'orig', error)}.") from None
+        cause = getattr(error, "orig", error)
+        raise RunFailedError(f"Dagster cannot keep its history of runs: {cause}. Is the disk full?") from None

@@ -64,7 +64,7 @@ class TraceEngineResource(dg.ConfigurableResource["TraceEngineResource"]):
 
     def _wants_spark(self) -> bool:
         implied = "spark" if self.spark.master or self.spark.settings else None
-        name = (self.engine or implied or dg.EnvVar("PERF_ASSETS_ENGINE").get_value() or "").strip().lower() or "local"
+        name = (self.engine or implied or settings.variable("PERF_ASSETS_ENGINE") or "local").strip().lower()
         if name not in ("local", "spark"):
             raise BadInputError(
                 f"{'The engine' if self.engine else 'PERF_ASSETS_ENGINE'} is {name!r}. Give local or spark."

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from perf_assets.engines.spark.cluster import Cluster, parse_settings
 from perf_assets.errors import BadInputError
+from perf_assets.settings import variable
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -35,7 +36,7 @@ class SparkResource(dg.ConfigurableResource["SparkResource"]):
         except ValueError as error:
             raise BadInputError(f"PERF_ASSETS_SPARK_CONF cannot be split into settings: {error}.") from None
         settings = parse_settings(pairs) | self.settings
-        master = self.master or settings.get("spark.master") or dg.EnvVar("PERF_ASSETS_SPARK_MASTER").get_value()
+        master = self.master or settings.get("spark.master") or variable("PERF_ASSETS_SPARK_MASTER")
         return Cluster((master or "").strip() or f"local[{local_threads}]", settings, self.timeout_s)
 
     @staticmethod

@@ -47,8 +47,8 @@ def run_task(function: bytes, markers: Sequence[Path], task: Task) -> Outcome:
         error = ours
     except ImportError as missing:
         error = BadInputError(
-            f"The Python of the Spark executor on {host} lacks a library ({missing}). Install duckdb, isal, numpy, "
-            "pyarrow and xxhash there, or name another Python with the setting spark.pyspark.python."
+            f"The Python of the Spark executor on {host} lacks a library ({missing}). Install duckdb, isal, msgspec, "
+            "numpy, pyarrow and xxhash there, or name another Python with the setting spark.pyspark.python."
         )
     except MemoryError:
         error = RunFailedError(f"The Spark executor on {host} ran out of memory. Lower the memory limit of a task.")
