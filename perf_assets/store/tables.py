@@ -1,6 +1,6 @@
 """One declaration of a table gives its DDL, comments, Parquet schema, Dagster metadata and reference page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-Rows: TypeAlias = "pa.Table | pd.DataFrame | Sequence[Mapping[str, Any]]"
+Rows: TypeAlias = "pa.Table | pd.DataFrame | Sequence[dict[str, Any]]"
 
 
 @dataclass(frozen=True)
@@ -57,19 +57,15 @@ class Table:
             "BOOLEAN": pa.bool_(),
             "TIMESTAMPTZ": pa.timestamp("us", "UTC"),
         }
-        given: dict[str, Any]
+        schema = pa.schema([(column.name, types[column.type]) for column in self.columns])
         if isinstance(rows, Sequence):
-            given = {name: [row.get(name) for row in rows] for name in set().union(*rows)}
-        else:
-            table = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
-            given = dict(zip(table.column_names, table.columns, strict=True))
-        if unknown := given.keys() - {column.name for column in self.stored_columns}:
+            self._refuse_unknown(set().union(*rows))
+            return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema), from_pandas=True))
+        given = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
+        self._refuse_unknown(set(given.column_names))
+        columns = [given[name] if name in given.column_names else pa.nulls(len(given)) for name in schema.names]
+        return pa.table(columns, schema.names).cast(schema)
+
+    def _refuse_unknown(self, names: set[str]) -> None:
+        if unknown := names - {column.name for column in self.stored_columns}:
             raise ValueError(f"{self.name} has no column {', '.join(sorted(unknown))}")
-
-        def typed(column: Column) -> "pa.Array":
-            values, kind = given.get(column.name), types[column.type]
-            if values is None:
-                return pa.nulls(len(rows), kind)
-            return pa.array(values, kind, from_pandas=True) if isinstance(values, list) else values.cast(kind)
-
-        return pa.table({column.name: typed(column) for column in self.columns})
