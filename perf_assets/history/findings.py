@@ -1,12 +1,12 @@
 """The gate's test of one series: its newest runs against the level that held before them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import stdtr
 
-from perf_assets.history.noise import as_levels, median, pooled_noise, residuals, spread, stretches
+from perf_assets.history.noise import Noise, as_levels, median, pooled_noise, residuals, stretches
 from perf_assets.history.series import Series, Values, Verdict
 
 LEAST_HISTORY = 5
@@ -15,40 +15,51 @@ BASELINE_RUNS = 30
 NOISE_RUNS = 100
 
 
-@dataclass(frozen=True)
-class Excursion:
-    """A distance from a series' level."""
-
-    size: float = 0
-    """On a log scale."""
-    spreads: float = 0
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     series: Series
     since: int
     """The first point at the level that is judged."""
     baseline: float
     newest: float
-    p_value: float = 1
-    """One-sided, for this test alone."""
-    excursion: Excursion = Excursion()
-    worst_past: Excursion = Excursion()
-    """The farthest that an earlier run strayed the bad way."""
+    distance: float = 0
+    """From the baseline to the newest level. Like the three below, on a log scale."""
+    strays: Values = field(default_factory=lambda: np.empty(0))
+    """The distance of each run at the newest level."""
+    past: Values = field(default_factory=lambda: np.empty(0))
+    """The distance of each run just before `since` from its own level."""
+    noise: Noise = field(default=Noise(0, 0))
+    baseline_runs: int = 0
+    is_outvoted: bool = False
+    """It rests on one run, and the other runs of its revision disagree."""
 
     @property
     def verdict(self) -> Verdict:
         return self.series.verdict(self.baseline, self.newest)
 
+    def p_value(self, autocorrelation: float) -> float:
+        """One-sided, for this test alone, in noise without spikes."""
+        deviation, freedom = self.noise
+        if not deviation:
+            return float(not (freedom and self.distance))
+        # Runs that resemble their neighbours count as fewer, both for the level and for the width of the noise.
+        independent = max(self.baseline_runs * (1 - autocorrelation) / (1 + autocorrelation), 1)
+        effective = freedom * (1 - autocorrelation**2) / (1 + autocorrelation**2)
+        # Runs of one revision share a build and often a machine, so more of them count as no more evidence.
+        return float(stdtr(effective, -abs(self.distance) / self.noise.error(independent, 1)))
+
 
 def examine(series: Series, start: int, cuts: list[int], accepted: set[int]) -> Iterator[Finding]:
-    """Tests the revision that begins at `start`; and where that is run night after night, also its newest run."""
+    """Tests the revision that begins at `start`; and where that was run several times, also its newest run."""
     last = len(series.values) - 1
+    if last - start + 1 in (2, 4):
+        start += 1  # The median of an even number of runs would be half a spike. The newer runs break the tie.
     if start >= LEAST_HISTORY:
         yield _test(series, start, cuts, accepted)
-    if last >= LEAST_HISTORY and (start < LEAST_HISTORY or last - start >= LEAST_HISTORY):
-        yield _test(series, last, cuts, accepted)
+    if last >= LEAST_HISTORY and last > start:
+        newest = _test(series, last, cuts, accepted)
+        is_young = start >= LEAST_HISTORY and last - start < LEAST_HISTORY
+        yield replace(newest, is_outvoted=is_young and newest.since == last)
 
 
 def _test(series: Series, start: int, cuts: list[int], accepted: set[int]) -> Finding:
@@ -64,18 +75,19 @@ def _test(series: Series, start: int, cuts: list[int], accepted: set[int]) -> Fi
 
     levels = as_levels(values[first:])
     past, past_cuts = levels[: since - first], [cut - first for cut in cuts if cut > first]
-    difference = median(levels[recent - first :]) - median(past[level_start - first :])
-    deviations, noise = residuals(past, past_cuts), pooled_noise(stretches(past, past_cuts))
-    if np.count_nonzero(np.sign(difference) * deviations >= abs(difference)) >= 2 * (len(values) - recent):
-        p_value = 1.0  # The series has strayed this far more than once, and has come back.
-    elif error := noise.error(since - level_start, 1):
-        # Runs of one revision share a build and often a machine, so more of them count as no more evidence.
-        p_value = float(stdtr(noise.degrees_of_freedom, -abs(difference) / error))
-    else:
-        p_value = 0.0 if noise.degrees_of_freedom else 1.0
-    worst = float((-deviations if series.better == "higher" else deviations).max())
-    excursions = (_excursion(size, deviations) for size in (abs(difference), worst))
-    return Finding(series, since, median(values[level_start:since]), newest, p_value, *excursions)
+    distances = levels[since - first :] - median(past[level_start - first :])
+    distance = median(distances[recent - since :])
+    return Finding(
+        series,
+        since,
+        median(values[level_start:since]),
+        newest,
+        distance,
+        strays=distances[np.abs(distances - distance) <= np.abs(distances)],
+        past=residuals(past, past_cuts),
+        noise=pooled_noise(stretches(past, past_cuts)),
+        baseline_runs=since - level_start,
+    )
 
 
 def _onset(series: Series, start: int, newest: float, cuts: list[int], last_accepted: int) -> int:
@@ -91,7 +103,3 @@ def _onset(series: Series, start: int, newest: float, cuts: list[int], last_acce
     while since > max(earliest, level_start + 1) and abs(values[since - 1] - newest) < abs(values[since - 1] - level):
         since -= 1
     return since
-
-
-def _excursion(size: float, deviations: Values) -> Excursion:
-    return Excursion(size, size / width if (width := spread(deviations)) else np.inf)

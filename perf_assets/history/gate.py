@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from perf_assets.history.findings import NOISE_RUNS, Finding, examine
+from perf_assets.history.findings import Finding, examine
+from perf_assets.history.habits import Habits
 from perf_assets.history.noise import is_material
 from perf_assets.history.order import RunEntry
 from perf_assets.history.series import Series, Verdict, severity
@@ -13,7 +14,6 @@ from perf_assets.history.state import History
 
 FALSE_ALARM_RATE = 0.02
 """Of a whole check, however many metrics it tests."""
-SPIKE_SPREADS = 4
 
 TOO_SHORT, NO_DIRECTION, MISSING = "too little history", "no direction", "not measured this time"
 
@@ -32,7 +32,7 @@ class SuiteResult:
     newest_run_was_judged: bool = False
     moved: list[Finding] = field(default_factory=list)
     unconfirmed: list[Finding] = field(default_factory=list)
-    """Worse in a single run, by no more than this suite often spikes. A second such run fails the gate."""
+    """Worse, but in too few runs to be told from spikes. It fails the gate if it lasts."""
 
     @property
     def outcome(self) -> Outcome:
@@ -79,15 +79,28 @@ def judge(history: History) -> Gate:
         else:
             result.judged += 1
             result.newest_run_was_judged |= last == len(series.timeline) - 1
-    tests = [test for result in results.values() for test in result.tests]
-    # Bonferroni's correction, which holds however the metrics depend on each other.
-    significant = [test for test in tests if test.p_value * len(tests) < FALSE_ALARM_RATE]
-    significant.sort(key=lambda test: test.verdict == "regression")
-    moved = {test.series: test for test in significant if is_material(test.baseline, test.newest)}
-    for series, finding in moved.items():
-        result = results[series.suite]
-        (result.unconfirmed if _may_be_spike(finding, result.tests) else result.moved).append(finding)
+    tests = sum(len(result.tests) for result in results.values())
+    for result in results.values():
+        if result.tests:
+            # Bonferroni's correction, which holds however the metrics depend on each other.
+            _weigh(result, FALSE_ALARM_RATE / tests)
     return Gate(list(results.values()))
+
+
+def _weigh(result: SuiteResult, significance: float) -> None:
+    """Lists the metrics that moved, each once."""
+    habits = Habits(result.tests)
+    significant = [
+        test
+        for test in sorted(result.tests, key=lambda test: test.verdict == "regression")
+        if is_material(test.baseline, test.newest) and test.p_value(habits.autocorrelation) < significance
+    ]
+    spikes = {test for test in significant if habits.chance_of_spikes(test) >= significance}
+    if not habits.spike_together(len({test.series for test in spikes if test.verdict == "regression"})):
+        spikes.clear()
+    moved = {test.series: test for test in significant if test not in spikes and not test.is_outvoted}
+    others = {test.series: test for test in significant if test.verdict == "regression" and test.series not in moved}
+    result.moved, result.unconfirmed = list(moved.values()), list(others.values())
 
 
 def _setting(series: Series) -> tuple[str, str, str]:
@@ -96,16 +109,3 @@ def _setting(series: Series) -> tuple[str, str, str]:
 
 def _start_of_newest_revision(runs: Sequence[RunEntry]) -> int:
     return next((place for place in range(len(runs) - 1, 0, -1) if runs[place - 1].revision != runs[-1].revision), 0)
-
-
-def _may_be_spike(finding: Finding, others: Sequence[Finding]) -> bool:
-    """Whether single runs of several other metrics have strayed as far. One series is too short to show rare spikes."""
-    if finding.verdict != "regression" or finding.since < len(finding.series.values) - 1:
-        return False
-    size, spreads = finding.excursion.size, max(finding.excursion.spreads / 2, SPIKE_SPREADS)
-    alike = {
-        other.series
-        for other in others
-        if other.series.better and other.worst_past.size >= size and other.worst_past.spreads >= spreads
-    }
-    return len(alike - {finding.series}) >= max(3, min(finding.since, NOISE_RUNS) // 10)

@@ -16,7 +16,7 @@ class Noise(NamedTuple):
     deviation: float
     degrees_of_freedom: int
 
-    def error(self, *counts: int) -> float:
+    def error(self, *counts: float) -> float:
         """The standard error of the difference between medians of so many runs."""
         return self.deviation * math.sqrt(sum((math.pi / 2 if count > 2 else 1) / count for count in counts))
 

@@ -8,7 +8,12 @@ from perf_assets.text import counted, markdown_table
 
 MOST_ROWS = 50
 ACCEPT = 'If one is intended: `perf-assets accept REVISION --metric METRIC --reason "…"`.'
-RUN_AGAIN = "One run cannot tell these from the spikes that their suite often has. The next run will."
+MAY_BE_SPIKE = "One slow run may be a spike. To find out, run the same revision again."
+RUN_AGAIN = (
+    "These may be spikes, so they pass for now. To find out before you merge, run the same revision again and repeat "
+    "the check. What lasts will fail it."
+)
+FAILED = "A suite is not judged until a newer run of it succeeds. To check only the others: `--suite NAME`."
 HINTS = {
     TOO_SHORT: f"A metric is judged once it has {LEAST_HISTORY} earlier runs with the same parameters and environment.",
     NO_DIRECTION: "To have a metric without a direction judged: `perf-assets direction METRIC lower` (or `higher`).",
@@ -32,7 +37,9 @@ def headline(gate: Gate) -> str:
 
 def summarise(gate: Gate) -> str:
     parts = [f"## {headline(gate)}"]
-    parts += _section("Regressions", gate.findings("regression"), ACCEPT)
+    regressions = gate.findings("regression")
+    rests_on_one_run = any(len(finding.strays) == 1 for finding in regressions)
+    parts += _section("Regressions", regressions, f"{MAY_BE_SPIKE} {ACCEPT}" if rests_on_one_run else ACCEPT)
     parts += _section("Unconfirmed", [finding for suite in gate.suites for finding in suite.unconfirmed], RUN_AGAIN)
     parts += _section("Moved, direction unknown", gate.findings("change"))
     parts += _section("Improvements", gate.findings("improvement"))
@@ -43,6 +50,7 @@ def summarise(gate: Gate) -> str:
         parts += ["### Suites", markdown_table(header[:columns], rows)]
     else:
         parts.append("There are no runs yet. Add some with `perf-assets bench` or `perf-assets import`.")
+    parts += [FAILED] if gate.outcome == "failed" else []
     parts += (hint for reason, hint in HINTS.items() if any(suite.left_out[reason] for suite in gate.suites))
     return "\n\n".join(parts) + "\n"
 

@@ -62,6 +62,7 @@ def test_the_more_metrics_are_tested_the_more_a_regression_must_stand_out(gate_f
         ([(100, 15), (70, 14), (100, 1)], [("m000", "r29")]),
         ([(100, 10), (5000, 1), (100, 18), (130, 1)], [("m000", "r29")]),
         ([(100, 5), (150, 1), (100, 10), (150, 1), (100, 12), (130, 1)], []),
+        ([(100, 5), (150, 1), (100, 10), (150, 1), (100, 10), (140, 3)], [("m000", "r27")]),
     ],
     ids=[
         "an improvement passes",
@@ -73,6 +74,7 @@ def test_the_more_metrics_are_tested_the_more_a_regression_must_stand_out(gate_f
         "losing an improvement fails",
         "one wild run does not blind it",
         "spikes that recur are noise",
+        "but hide no level that lasts",
     ],
 )
 def test_what_fails_the_gate(gate_for, levels, expected):
@@ -86,6 +88,54 @@ def test_in_a_suite_that_often_spikes_a_regression_needs_a_second_run(gate_for):
     assert "No regression in 100 metrics; 1 unconfirmed" in summarise(gate_for(values))
     values[0, -2] *= 1.3
     assert regressed(gate_for(values)) == [("m000", "r28")]
+
+
+def test_where_spikes_are_common_two_in_a_row_are_unconfirmed_too(gate_for):
+    values = suite_of_100(0)
+    values[range(1, 100), np.arange(99) % 27] *= 1.5
+    values[0, -2:] *= 1.3
+    summary = summarise(gate_for(values))
+    assert "No regression in 100 metrics; 1 unconfirmed" in summary
+    assert "run the same revision again" in summary
+    values[0, -3] *= 1.3
+    assert regressed(gate_for(values)) == [("m000", "r27")]
+
+
+def test_lone_spikes_do_not_excuse_many_metrics_at_once(gate_for):
+    values = suite_of_100(0)
+    values[range(1, 11), range(1, 21, 2)] *= 1.5
+    values[50:70, -1] *= 1.3
+    assert len(regressed(gate_for(values))) == 20
+
+
+def test_one_bad_run_of_the_whole_suite_excuses_nothing_later(gate_for):
+    values = suite_of_100(0)
+    values[:, 12] *= 1.5
+    values[0, -1] *= 1.3
+    assert regressed(gate_for(values)) == [("m000", "r29")]
+
+
+def test_the_same_values_prove_less_where_they_drift(gate_for):
+    drifting = 100 + 0.9 * np.sin(np.arange(29) * 2 * np.pi / 14.5)
+    shuffled = drifting[np.arange(29) * 4 % 29]
+    outcomes = [gate_for(np.tile([*past, 103], (100, 1))).outcome for past in (shuffled, drifting)]
+    assert outcomes == ["regressed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("runs", "headline"),
+    [
+        ([130, 100], "No regression in 1 metric"),
+        ([100, 130], "1 regression in 1 metric"),
+        ([130, 130, 100], "1 regression in 1 metric"),
+        ([100, 100, 130], "No regression in 1 metric; 1 unconfirmed"),
+        ([100, 100, 100, 130, 130], "1 regression in 1 metric"),
+    ],
+)
+def test_repeated_runs_of_a_new_revision_vote(store, runs, headline):
+    add_runs(store, {"latency": noisy((100, 20))})
+    add_runs(store, {"latency": runs}, revision="new", first=20)
+    assert summarise(gate_of(store)).startswith(f"## {headline}\n")
 
 
 @pytest.mark.parametrize(("newest", "outcome"), [(250, "passed"), (251, "passed"), (300, "regressed"), (0, "passed")])
@@ -143,6 +193,7 @@ def test_a_failed_newest_run_outranks_everything_until_one_succeeds(store):
     gate = gate_of(store)
     assert gate.outcome == "failed"
     assert "The cluster died." in summarise(gate)
+    assert "until a newer run of it succeeds" in summarise(gate)
     add_runs(store, {"latency": [100]}, first=11)
     assert gate_of(store).outcome == "passed"
 
