@@ -38,7 +38,8 @@ class Measurement:
         return cls(name, unit, better, {name: "mean"}, list(values))
 
 
-@dataclass(frozen=True)
+# Not frozen, which would make it several times as slow to create. An import creates one for each value.
+@dataclass
 class Metric:
     name: str
     value: float

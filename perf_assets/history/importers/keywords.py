@@ -1,5 +1,6 @@
 """The words that people put in a table's columns `better` and `status`."""
 
+from functools import lru_cache
 from typing import Literal
 
 from perf_assets.benchmarks.model import Better
@@ -18,6 +19,7 @@ _WORDS: dict[Status, str] = {
 STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}
 
 
+@lru_cache
 def read_direction(cell: str) -> Better | None:
     if (word := cell.lower()) in MISSING or word == "neither":
         return None
@@ -26,6 +28,7 @@ def read_direction(cell: str) -> Better | None:
     return better
 
 
+@lru_cache
 def read_status(cell: str) -> Status:
     if cell.lower() in MISSING:
         return "ok"

@@ -45,8 +45,10 @@ def read(text: str, header: Header, file_name: str) -> list[Result]:
     rows = []
     for line, cells in rows_below(text, header):
         if cells[0].lower() not in SUMMARY_ROWS:
-            with at_line(line):
+            try:
                 rows.append(_row(header.names, list(_rejoined(cells))))
+            except BadInputError as fault:
+                raise at_line(line, fault) from None
     names, file_id = {row["name"] for row in rows}, fingerprint({"rows": rows, "at": result.run.started_at})
     by_pipeline: dict[str, list[dict[str, Any]]] = {}
     for number, row in enumerate(rows):

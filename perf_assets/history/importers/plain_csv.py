@@ -157,9 +157,10 @@ class _Sheet:
         # People often give a metric's unit in its first row only.
         units: dict[str, str] = {}
         placed: list[tuple[Where, str, cases.Row]] = []
+        unset = dict.fromkeys(ROLES, "")
         for line, cells in self._rows:
-            with at_line(line):
-                row = dict.fromkeys(ROLES, "") | {role: cells[at] for role, at in self._roles.items()}
+            try:
+                row = unset | {role: cells[at] for role, at in self._roles.items()}
                 status = read_status(row["status"])
                 counted = self._values if status == "ok" else ()
                 values = [(at, value) for at in counted if (value := self._number(cells, at)) is not None]
@@ -175,12 +176,13 @@ class _Sheet:
                     raise BadInputError("it names no metric. Fill one in, or delete the row.")
                 unit, better = units.get(row["metric"].lower()), read_direction(row["better"])
                 where = row["suite"], row["revision"], time, row["branch"], row["environment"]
+            except BadInputError as fault:
+                raise at_line(line, fault) from None
             setting = self._setting(cells) if self._parameters else ""
             case = row["metric"] + setting
             if values and (self._may_name_cases or len(self._values) > 1):
                 placed.append((where, case, (line, cells)))
-            names = (self._name(row["metric"], at) + setting for at, _ in values)
-            metrics = [Metric(name, value, unit, better) for name, (_, value) in zip(names, values, strict=True)]
+            metrics = [Metric(self._name(row["metric"], at) + setting, value, unit, better) for at, value in values]
             error = f"The file marks {case.strip() or 'this run'} as failed." if status == "failed" else None
             yield where, case, metrics, error
         self._check_cases(placed)

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 
 from perf_assets.delimited import Header
@@ -37,9 +36,5 @@ def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
         raise BadInputError(f"line {start}: a quote is left open. Close it, or delete it.")
 
 
-@contextmanager
-def at_line(line: int) -> Iterator[None]:
-    try:
-        yield
-    except BadInputError as error:
-        raise BadInputError(f"line {line}: {error}") from None
+def at_line(line: int, error: BadInputError) -> BadInputError:
+    return BadInputError(f"line {line}: {error}")

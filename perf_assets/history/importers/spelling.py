@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -78,6 +77,5 @@ def _unify_metrics(suite: str, runs: list[Run], spellings: _Spellings) -> None:
         name = spellings.of(typed[0], "metric", suite)
         respelt[typed] = name, typed[1] and spellings.of(typed[1], "unit", suite, name)
     for run in runs if any(typed != spelt for typed, spelt in respelt.items()) else ():
-        for at, metric in enumerate(run.reported):
-            name, unit = respelt[metric.name, metric.unit]
-            run.reported[at] = replace(metric, name=name, unit=unit)
+        for metric in run.reported:
+            metric.name, metric.unit = respelt[metric.name, metric.unit]
