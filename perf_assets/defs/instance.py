@@ -22,7 +22,7 @@ def instance_home(store: Store) -> Path:
     home = _plain_name(store.root) / "dagster"
     if not home.exists():
         # Dagster creates its databases table by table, and never finishes one that it was stopped in.
-        with staged(home) as draft:
+        with staged(home, alone=True) as draft:
             draft.mkdir()
             dg.DagsterInstance.local_temp(str(draft)).dispose()
     if not (home / "dagster.yaml").exists():
