@@ -1,8 +1,6 @@
 """Commands that are killed, interrupted or starved of disk at seeded moments, and writers that meet."""
 
 import random
-import shutil
-import signal
 import subprocess
 import time
 
@@ -13,10 +11,11 @@ import pytest
 from perf_assets.catalog import open_store
 from perf_assets.defs.instance import open_instance
 from perf_assets.traces.synthetic import write_cell
-from perf_assets_tests.support import COMMAND, run_cli, unavailable
+from perf_assets_tests.breakage.breaking import CTRL_C, KILL, finish, running, send, starve, stopped
+from perf_assets_tests.download.server import serving
+from perf_assets_tests.history.builders import add_runs, noisy, rows
+from perf_assets_tests.support import COMMAND, run_cli, wait_for
 
-# Until the package is imported, Ctrl-C is the interpreter's to answer.
-PYTHON_START_S = 0.5
 RESULTS = {
     "figure8": "SELECT * EXCLUDE publication_id FROM figure8 ORDER BY ALL",
     "trace_files": "SELECT path, status, row_count FROM trace_files ORDER BY ALL",
@@ -62,58 +61,75 @@ def undisturbed(tmp_path_factory):
 def assert_whole(store, expected):
     """Each table is as it was before the command, or as the command leaves it."""
     for found in (tables(store.connect()), *([in_file(store)] if store.database.exists() else [])):
-        assert all(rows in ([], expected[name]) for name, rows in found.items())
-
-
-def assert_next_run_finishes(store, arguments, expected):
-    run_cli(*arguments)
-    assert tables(store.connect()) == in_file(store) == expected
-    with open_instance(store) as instance:
-        assert all(run.is_finished for run in instance.get_runs())
-
-
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
-@pytest.mark.parametrize("name", ["trace", "import", "report"])
-def test_a_command_stopped_at_any_moment_leaves_whole_tables_and_the_next_finishes(store, undisturbed, name, stop):
-    arguments, seconds, expected = undisturbed[name]
-    rng = random.Random(f"{name} {stop.value}")
-    for moment in sorted(rng.uniform(0, 0.7) for _ in range(4)):
-        with subprocess.Popen(
-            [*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-        ) as process:
-            time.sleep(PYTHON_START_S + moment * seconds)
-            process.send_signal(stop)
-            messages = process.communicate(timeout=120)[1]
-        assert "Traceback" not in messages, messages
-        assert_whole(store, expected)
-    assert_next_run_finishes(store, arguments, expected)
+        assert all(found[name] in ([], expected[name]) for name in RESULTS)
 
 
 @pytest.mark.parametrize(
-    ("name", "least_kb", "most_kb"), [("trace", 100, 1500), ("trace", 4000, 20_000), ("import", 1000, 4000)]
+    ("name", "rooms_kb"),
+    [("trace", [(100, 1500), (4000, 12_000)]), ("import", [(1000, 4000)]), ("report", [(10, 800)])],
 )
-def test_a_full_disk_gives_a_message_and_loses_nothing(store, tmp_path, undisturbed, name, least_kb, most_kb):
-    unshare = ["unshare", "--map-root-user", "--mount"]
-    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
-        unavailable("this system does not allow a private mount to fill")
-    arguments, _, expected = undisturbed[name]
-    (small := tmp_path / "small").mkdir()
-    script = """
-        small=$2; mount -t tmpfs -o size="$1"k tmpfs "$small"; shift 2
-        PERF_ASSETS_DATA=$small "$@"; status=$?
-        cp -a "$small" "$PERF_ASSETS_DATA"; exit $status"""
-    size = random.Random(least_kb).randint(least_kb, most_kb)
-    done = subprocess.run(
-        [*unshare, "sh", "-c", script, "sh", str(size), small, *COMMAND, *arguments],
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert "Traceback" not in done.stderr, done.stderr
-    assert done.returncode == 3, done.stderr
-    assert "space" in done.stderr or "disk" in done.stderr
-    assert_whole(store, expected)
-    assert_next_run_finishes(store, arguments, expected)
+def test_a_broken_run_leaves_whole_tables_and_the_next_finishes(store, undisturbed, name, rooms_kb):
+    arguments, seconds, expected = undisturbed[name]
+    for room_kb in rooms_kb:
+        starve(arguments, *room_kb)
+        assert_whole(store, expected)
+    for _ in stopped(arguments, 0.8 * seconds, [KILL, CTRL_C] * 3):
+        assert_whole(store, expected)
+    finish(store, arguments)
+    assert tables(store.connect()) == in_file(store) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "query", "expected"),
+    [
+        ("check", "SELECT revision, verdict FROM metric_changes", [("r15", "improvement")]),
+        ("direction * higher", "SELECT revision, verdict FROM metric_changes", [("r15", "regression")]),
+        ("accept r15 --reason TLS", "SELECT revision, reason FROM accepted_shifts", [("r15", "TLS")]),
+    ],
+)
+def test_a_broken_command_on_history_counts_once_or_not_at_all(store, command, query, expected):
+    """`changes` and `compare` bring history up to date as `check` does."""
+    add_runs(store, {"latency": noisy((130, 15), (100, 15))}, better="higher" if "accept" in command else "lower")
+    starve(command.split(), 10, 1500)
+    for _ in stopped(command.split(), 1.5, [KILL, CTRL_C] * 2):
+        assert rows(store, query) in ([], expected)
+    finish(store, command.split())
+    assert rows(store, query) == expected
+
+
+def test_a_broken_export_leaves_the_earlier_file_or_the_whole_new_one(cli, store, data):
+    add_runs(store, {f"metric{number}": [1] for number in range(2000)})
+    (file := data / "exported.json").write_text("earlier")
+    arguments = ["export", "perf-metrics", "--output", file]
+    whole = cli(*arguments[:2]).stdout
+    starve(arguments, 4, 100)
+    assert (file.read_text(), list(data.glob(".*"))) == ("earlier", [])
+    for _ in stopped(arguments, 0.3, [KILL, CTRL_C] * 2):
+        assert file.read_text() in ("earlier", whole)
+
+
+def test_a_broken_download_shows_only_whole_shards(cli, data, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    shards = {f"instance_usage-{number:012}.parquet.gz": random.Random(number).randbytes(2**22) for number in range(16)}
+
+    def arrived(pattern):
+        return {path.name: path.read_bytes() == shards.get(path.name) for path in data.glob(f"traces/a/{pattern}")}
+
+    with serving() as storage:
+        storage.buckets["clusterdata_2019_a"] = shards
+        arguments = ["download", "a", "--table", "instance_usage", "--parallel", 2, "--endpoint", storage.url]
+        for _ in stopped(arguments, 0.4, [KILL, CTRL_C] * 3):
+            assert all(arrived("instance*").values())
+        cli(*arguments)
+    assert arrived("*") == dict.fromkeys(shards, True)
+
+
+def test_the_next_demo_clears_away_a_killed_ones_half_made_cell(data):
+    for awaited, stop in ((".*.tmp/*", KILL), ("synthetic", CTRL_C)):
+        with running("demo") as demo:
+            wait_for(lambda pattern=awaited: [*data.glob(f"traces/{pattern}"), *data.glob("traces/s*")], awaited, 120)
+            send(demo, stop)
+    assert [path.name for path in (data / "traces").iterdir()] == ["synthetic"]
 
 
 def test_four_writers_beside_a_reader_lose_nothing_and_count_nothing_twice(store, tmp_path, undisturbed):

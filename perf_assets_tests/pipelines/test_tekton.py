@@ -15,6 +15,7 @@ from perf_assets.engines.http import Http
 from perf_assets.engines.tekton import access, client, mirror
 from perf_assets.engines.tekton.backend import TektonBackend
 from perf_assets.errors import BadInputError, RunFailedError
+from perf_assets_tests.breakage.breaking import break_benchmark
 from perf_assets_tests.kubernetes import UNPRIVILEGED_USER, kubernetes_cluster
 from perf_assets_tests.pipelines.reconciler import reconciling
 from perf_assets_tests.support import free_port, wait_for
@@ -209,6 +210,11 @@ def test_ctrl_c_keeps_the_rows_and_removes_the_runs(started, cluster, namespace,
         assert "Interrupted" in command.communicate(timeout=60)[1]
     assert rows("SELECT status FROM pipeline_runs") == [("cancelled",)] * 2
     assert controller.runs() == []
+
+
+def test_a_broken_benchmark_leaves_no_runs(store, cluster, namespace, controller):
+    where = ["--backend", "tekton", "--kubeconfig", cluster.kubeconfig, "--namespace", namespace]
+    break_benchmark(store, ["bench", "pipelines", "no-op", "--copies", 8, *where], 4, lambda: not controller.runs())
 
 
 def test_inside_a_pod_its_account_and_namespace_are_used(cluster, monkeypatch, tmp_path):
