@@ -5,23 +5,42 @@ import os
 import signal
 import sys
 import threading
+import traceback
+from types import FrameType
 
 import click
 
 EXIT_STATUS = 130
 
 
+class _Interrupt(KeyboardInterrupt):
+    """If KeyboardInterrupt itself passes through `exec`, Python ends by the signal, whatever status it is given."""
+
+
 def install() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _interrupt)
     sys.unraisablehook = _repeat_lost_interrupt
     # Its pool logs a traceback of any exception that passes through, then raises it.
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """DuckDB aborts the process if an exception passes through its native module while that loads."""
+    if not any(each.f_code.co_qualname.startswith("ExtensionFileLoader.") for each, _ in traceback.walk_stack(frame)):
+        raise _Interrupt
+    _repeat(number)
+
+
+def _repeat(number: int) -> None:
+    threading.Timer(0.01, os.kill, [os.getpid(), number]).start()
+
+
 def _repeat_lost_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
     """Python prints and drops an exception that is raised inside a finaliser."""
     if is_interrupt(unraisable.exc_value):
-        threading.Timer(0.01, os.kill, [os.getpid(), signal.SIGINT]).start()
+        _repeat(signal.SIGINT)
     else:
         sys.__unraisablehook__(unraisable)
 

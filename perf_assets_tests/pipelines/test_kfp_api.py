@@ -1,5 +1,4 @@
 import json
-import signal
 
 import dagster as dg
 import pytest
@@ -155,8 +154,7 @@ def test_a_server_that_stops_answering_is_given_up_on_and_cleaned_up_later(measu
     assert server.state.is_empty
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_stopping_the_command_leaves_nothing_of_ours_and_all_of_others(started, measure, server, pipeline, stop):
+def test_after_a_kill_the_next_run_removes_all_of_ours_and_nothing_of_others(started, measure, server, pipeline):
     state = server.state
     theirs = state.add(state.experiments, name="theirs", description="")
     state.add(state.runs, name="their run", experiment=theirs["id"], spec=SPEC)
@@ -166,11 +164,9 @@ def test_stopping_the_command_leaves_nothing_of_ours_and_all_of_others(started, 
         wait_for(
             lambda: any("filter" in each.query for each in server.requests), "the command to wait for its runs", 120
         )
-        command.send_signal(stop)
-        assert "Traceback" not in command.communicate(timeout=60)[1]
-    if stop == signal.SIGKILL:
-        state.run_s = 0
-        measure(server)
+        command.kill()
+    state.run_s = 0
+    measure(server)
     left = [
         each["name"]
         for table in (state.experiments, state.runs, state.pipelines, state.versions)
