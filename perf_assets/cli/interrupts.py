@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from types import FrameType
 
 import click
@@ -34,7 +35,8 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def _repeat(number: int) -> None:
-    threading.Timer(0.01, os.kill, [os.getpid(), number]).start()
+    with suppress(RuntimeError):  # Python is ending already, and starts no more threads.
+        threading.Timer(0.01, os.kill, [os.getpid(), number]).start()
 
 
 def _repeat_lost_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:

@@ -126,10 +126,12 @@ def test_a_broken_download_shows_only_whole_shards(cli, data, monkeypatch):
 
 
 def test_the_next_demo_clears_away_a_killed_ones_half_made_cell(data):
-    for awaited, stop in ((".*.tmp/*", KILL), ("synthetic", CTRL_C)):
-        with running("demo") as demo:
-            wait_for(lambda pattern=awaited: [*data.glob(f"traces/{pattern}"), *data.glob("traces/s*")], awaited, 120)
-            send(demo, stop)
+    with running("demo") as demo:
+        wait_for(lambda: any(data.glob("traces/*")), "the draft", 120)
+        send(demo, KILL)
+    with running("demo") as demo:
+        wait_for((data / "traces" / "synthetic").exists, "the cell", 120)
+        send(demo, CTRL_C)
     assert [path.name for path in (data / "traces").iterdir()] == ["synthetic"]
 
 
