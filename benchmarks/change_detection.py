@@ -4,6 +4,7 @@
     python benchmarks/change_detection.py --peers /tmp/peers/bin/python --ray RAY/release/perf_metrics
 
 The detector's constants were chosen on seed 1. Any other seed gives series that it was not tuned to.
+600 series bring only one or two false alarms, so take that rate from 10,000 or more.
 """
 
 import json
@@ -20,7 +21,7 @@ from synthetic_series import Case, delay_cases, f1, hits, mixed_cases, with_step
 
 from perf_assets.catalog import open_store
 from perf_assets.cli.output import print_rows
-from perf_assets.history.detector import find_shifts
+from perf_assets.history import detector
 from perf_assets.history.importers.gather import Request
 from perf_assets.history.importers.publish import import_results
 from perf_assets.history.series import load_series
@@ -32,7 +33,8 @@ DELAYS = range(1, 31)
 
 def ours(series: list[np.ndarray]) -> tuple[list[list[int]], float]:
     started = time.process_time()
-    return [[shift.point for shift in find_shifts(values)] for values in series], time.process_time() - started
+    found = [[shift.point for shift in detector.find_shifts(values)] for values in series]
+    return found, time.process_time() - started
 
 
 def peer(python: Path, name: str, series: list[np.ndarray]) -> tuple[list[list[int]], float]:
@@ -90,7 +92,9 @@ def ray_series(tree: Path) -> list[np.ndarray]:
 @click.option("--ray", type=click.Path(exists=True, path_type=Path), help="Ray's tree of release results.")
 @click.option("--series", "count", default=600, show_default=True)
 @click.option("--seed", default=2027, show_default=True)
-def main(peers: Path | None, ray: Path | None, count: int, seed: int) -> None:
+@click.option("--significance", default=detector.SIGNIFICANCE, help="Ours. 0.4 alarms on Ray nearly as often as Otava.")
+def main(peers: Path | None, ray: Path | None, count: int, seed: int, significance: float) -> None:
+    detector.SIGNIFICANCE = significance
     rng = np.random.default_rng(seed)
     cases, growing = mixed_cases(rng, count), delay_cases(rng, count // 15)
     real = ray_series(ray) if ray else []

@@ -7,8 +7,8 @@ from perf_assets.history.wording import amount, percentage
 from perf_assets.text import counted, markdown_table
 
 MOST_ROWS = 50
-ACCEPT = 'If one is intended: `perf-assets accept REVISION --metric METRIC --reason "…"`.'
-MAY_BE_SPIKE = "One slow run may be a spike. To find out, run the same revision again."
+ACCEPT = 'If a change is intended: `perf-assets accept REVISION --metric METRIC --reason "…"`.'
+MAY_BE_SPIKE = "One bad run may be a spike. To find out, run the same revision again."
 RUN_AGAIN = (
     "These may be spikes, so they pass for now. To find out before you merge, run the same revision again and repeat "
     "the check. What lasts will fail it."
