@@ -19,6 +19,12 @@ LAUNCH = """mutation($config: RunConfigData) { launchRun(executionParams: {runCo
 }}) { __typename } }"""
 
 
+def is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
+
+
 @contextmanager
 def benchmarking(server):
     """The UI, with a run launched that does not end by itself. Afterwards its port is free."""
@@ -32,7 +38,8 @@ def benchmarking(server):
         wait_for(has_assets, "the UI", 180)
         graphql(url, LAUNCH, config={"resources": {"kfp": {"config": {"endpoint": server.url}}}})
         yield ui
-    socket.create_server(("127.0.0.1", port)).close()
+    # A killed process keeps its sockets until its last thread is gone.
+    wait_for(lambda: is_free(port), "the port")
 
 
 def test_ending_the_ui_lets_its_run_clear_up(store, server):
