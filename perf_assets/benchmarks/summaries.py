@@ -1,6 +1,7 @@
 """The one place where samples become metrics, and runs become rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from perf_assets.benchmarks.model import Measurement, Metric, Run, Statistic, canonical, fingerprint
@@ -41,19 +42,25 @@ def metrics_of(run: Run) -> list[Metric]:
     return [*run.reported, *(metric for measurement in run.measurements for metric in summarise(measurement))]
 
 
-def table_rows(runs: Iterable[Run]) -> dict[Table, Rows]:
-    run_rows: list[dict[str, Any]] = []
-    metric_rows: list[dict[str, Any]] = []
-    sample_rows: list[dict[str, Any]] = []
-    for run in runs:
-        run_rows.append(_run_row(run))
-        of_run = {"run_id": run.run_id, "suite": run.suite, "revision": run.revision}
-        metric_rows += (of_run | vars(metric) for metric in metrics_of(run))
-        for measurement in run.measurements:
-            case = {"run_id": run.run_id, "name": measurement.name, "unit": measurement.unit}
-            sample_rows += ({**case, "value": value} for value in measurement.values)
-            sample_rows += ({**case, "error": error} for error in measurement.errors)
-    return {BENCHMARK_RUNS: run_rows, BENCHMARK_METRICS: metric_rows, BENCHMARK_SAMPLES: sample_rows}
+def table_rows(runs: Sequence[Run]) -> dict[Table, Rows]:
+    """Made as they are read, since an import may have millions."""
+    return {
+        BENCHMARK_RUNS: map(_run_row, runs),
+        BENCHMARK_METRICS: chain.from_iterable(map(_metric_rows, runs)),
+        BENCHMARK_SAMPLES: chain.from_iterable(map(_sample_rows, runs)),
+    }
+
+
+def _metric_rows(run: Run) -> Iterator[dict[str, Any]]:
+    of_run = {"run_id": run.run_id, "suite": run.suite, "revision": run.revision}
+    return (of_run | vars(metric) for metric in metrics_of(run))
+
+
+def _sample_rows(run: Run) -> Iterator[dict[str, Any]]:
+    for measurement in run.measurements:
+        case = {"run_id": run.run_id, "name": measurement.name, "unit": measurement.unit}
+        yield from ({**case, "value": value} for value in measurement.values)
+        yield from ({**case, "error": error} for error in measurement.errors)
 
 
 def _run_row(run: Run) -> dict[str, Any]:

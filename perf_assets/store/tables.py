@@ -1,7 +1,8 @@
 """One declaration of a table gives its DDL, comments, Parquet schema, Dagster metadata and reference page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from perf_assets.text import sql_literal
@@ -10,7 +11,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-Rows: TypeAlias = "pa.Table | pd.DataFrame | Sequence[dict[str, Any]]"
+Rows: TypeAlias = "pa.Table | pd.DataFrame | Sequence[dict[str, Any]] | Iterator[dict[str, Any]]"
+
+ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,12 @@ class Table:
             "TIMESTAMPTZ": pa.timestamp("us", "UTC"),
         }
         schema = pa.schema([(column.name, types[column.type]) for column in self.columns])
-        if isinstance(rows, Sequence):
-            self._refuse_unknown(set().union(*rows))
-            return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema), from_pandas=True))
+        if isinstance(rows, Sequence | Iterator):
+            parts, waiting = [schema.empty_table()], iter(rows)
+            while part := list(islice(waiting, ROWS_AT_ONCE)):
+                self._refuse_unknown(set().union(*part))
+                parts.append(pa.Table.from_struct_array(pa.array(part, pa.struct(schema), from_pandas=True)))
+            return pa.concat_tables(parts)
         given = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
         self._refuse_unknown(set(given.column_names))
         columns = [given[name] if name in given.column_names else pa.nulls(len(given)) for name in schema.names]

@@ -188,4 +188,4 @@ def _rows(arrivals: list[tuple[int, Result]]) -> dict[Table, Rows]:
         order = {"format": result.format, "committed_at": result.committed_at, "arrival": arrival}
         for table, rows in (result.rows | {IMPORTED_RUNS: [order]}).items():
             others[table] += (row | {"run_id": result.run.run_id} for row in rows)
-    return table_rows(result.run for _, result in arrivals) | others
+    return table_rows([result.run for _, result in arrivals]) | others
