@@ -24,18 +24,16 @@ class _Messages(logging.Handler):
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with interrupts.raised():
+                return super().invoke(ctx)
         except BrokenPipeError:
             sys.exit(streams.CLOSED_PIPE_STATUS)
-        except BaseException as error:
-            if interrupts.is_interrupt(error):
-                message, status = "Interrupted. What was finished is kept.", interrupts.EXIT_STATUS
-            elif isinstance(error, PerfAssetsError):
-                message, status = f"Error: {error}", error.exit_status
-            elif isinstance(error, OSError):
-                message, status = f"Error: {error}", RunFailedError.exit_status
-            else:
-                raise
+        except (KeyboardInterrupt, click.Abort):
+            message, status = "Interrupted. What was finished is kept.", interrupts.EXIT_STATUS
+        except PerfAssetsError as error:
+            message, status = f"Error: {error}", error.exit_status
+        except OSError as error:
+            message, status = f"Error: {error}", RunFailedError.exit_status
         click.echo(printable(message), err=True)
         sys.exit(status)
 
@@ -54,7 +52,6 @@ def main() -> None:
     # and at exit, would add a third to a short command.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    interrupts.install()
     streams.install()
     log = logging.getLogger("perf_assets")
     log.setLevel(logging.INFO)

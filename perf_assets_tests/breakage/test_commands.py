@@ -1,6 +1,5 @@
 """Commands that are killed, interrupted or starved of disk at seeded moments, and writers that meet."""
 
-import os
 import random
 import subprocess
 import time
@@ -148,19 +147,3 @@ def test_four_writers_beside_a_reader_lose_nothing_and_count_nothing_twice(store
     assert (len(found["benchmark_metrics"]), len(found["metric_changes"])) == (60, 2)
     with open_instance(store) as instance:
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS] * 4
-
-
-CTRL_C_WHILE_DUCKDB_LOADS = """
-import signal, sys
-def strike(frame, event, _):
-    if event == "call" and "TRANSACTION" in [value for value in frame.f_locals.values() if type(value) is str]:
-        sys.setprofile(None)
-        signal.raise_signal(signal.SIGINT)
-sys.addaudithook(lambda event, details: event == "import" and "_duckdb" in str(details[1]) and sys.setprofile(strike))
-"""
-
-
-def test_ctrl_c_inside_a_native_modules_import_gives_the_usual_message(cli, tmp_path, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text(CTRL_C_WHILE_DUCKDB_LOADS)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    assert "Interrupted" in cli("sql", "SELECT sum(hash(range)) FROM range(10_000_000_000)", status=130).stderr

@@ -6,12 +6,13 @@ import shutil
 import signal
 import subprocess
 import threading
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
-from perf_assets.cli import main
+from perf_assets.cli import interrupts, main
 from perf_assets.engines.download import bucket
 from perf_assets_tests.download.server import serving
 from perf_assets_tests.support import COMMAND, wait_for
@@ -55,7 +56,7 @@ def folder(data):
 @pytest.fixture
 def download(monkeypatch):
     """Runs the command in this process, which keeps its own signal and log handlers."""
-    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+    monkeypatch.setattr(interrupts, "raised", nullcontext)
     monkeypatch.setattr(logging.getLogger("perf_assets"), "handlers", [])
 
     def run(*arguments, status=0):
