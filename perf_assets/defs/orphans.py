@@ -2,6 +2,7 @@
 
 import json
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
@@ -32,18 +33,25 @@ def _is_gone(identity: str) -> bool:
         return True
 
 
-def _is_orphan(run: dg.DagsterRun) -> bool:
-    if PROCESS_TAG in run.tags:
-        return _is_gone(run.tags[PROCESS_TAG])
+def _is_orphan(run: dg.DagsterRun, instance: dg.DagsterInstance) -> bool:
+    # A run that is executed again begins with its parent's tags, which name a process that has ended.
+    parent = instance.get_run_by_id(run.parent_run_id) if run.parent_run_id else None
+    tags = dict(run.tags.items() - parent.tags.items()) if parent else run.tags
+    if PROCESS_TAG in tags:
+        return _is_gone(tags[PROCESS_TAG])
+    if run.status == dg.DagsterRunStatus.STARTED:
+        return False  # Ours name their process before they start. This is another project's, in a shared instance.
     # A run from the UI names its process some seconds after its launch. Until then, its code server stands for it.
-    server_socket = json.loads(run.tags.get(CODE_SERVER_TAG, "{}")).get("socket")
-    return bool(server_socket) and not Path(server_socket).exists()
+    server_socket = json.loads(tags.get(CODE_SERVER_TAG, "{}")).get("socket")
+    with suppress(PermissionError):  # Another user's UI.
+        return bool(server_socket) and not Path(server_socket).exists()
+    return False
 
 
 def fail_orphaned_runs(instance: dg.DagsterInstance) -> int:
     status = dg.DagsterRunStatus
     unfinished = [status.NOT_STARTED, status.STARTING, status.STARTED, status.CANCELING]
-    orphans = list(filter(_is_orphan, instance.get_runs(dg.RunsFilter(statuses=unfinished))))
+    orphans = [run for run in instance.get_runs(dg.RunsFilter(statuses=unfinished)) if _is_orphan(run, instance)]
     for run in orphans:
         instance.report_run_failed(run, "The process of this run was killed.")
     return len(orphans)

@@ -56,7 +56,7 @@ def test_killing_the_ui_as_it_launches_a_run_does_not_block_the_queue(store, ser
             wait_for(lambda: any(CODE_SERVER_TAG in run.tags for run in instance.get_runs()), "the launch", 180)
             assert fail_orphaned_runs(instance) == 0
             ui.kill()
-        assert fail_orphaned_runs(instance) == 1
+        assert wait_for(lambda: fail_orphaned_runs(instance), "the run's process to be gone") == 1
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.FAILURE]
 
 
