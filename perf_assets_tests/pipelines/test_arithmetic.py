@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,7 +9,7 @@ from perf_assets.benchmarks.pipelines.charts import breakdown, timeline
 from perf_assets.benchmarks.pipelines.export import pipelines_csv
 from perf_assets.benchmarks.pipelines.metrics import measurements
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Task, pipeline_rows, run_row
-from perf_assets.benchmarks.pipelines.pictures import frames, save_charts
+from perf_assets.benchmarks.pipelines.pictures import frames, save_charts, timeline_svg
 from perf_assets.errors import BadInputError
 from perf_assets.store import Provenance
 
@@ -94,6 +95,16 @@ def test_the_export_commands(stored, cli, tmp_path):
     cli("export", "pipelines-csv", "r", "--separator", "tab", "--seconds", "--output", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[2].split("\t")[:5] == ["long", "Failed", "", "", "90000.0"]
     assert "failed on tekton, 90000 s long" in cli("export", "timeline", "long").stdout
+
+
+def test_a_pipelines_name_gives_its_newest_timeline_unless_a_run_has_that_name(store):
+    def copy(seconds, name, pipeline, hour):
+        return replace(run(seconds, name=name), pipeline_run_id=name, pipeline=pipeline, created_at=at(3600 * hour))
+
+    runs = copy(11, "a-1", "a", 0), copy(22, "a-2", "a", 1), copy(33, "a-1-1", "a-1", 2)
+    store.publish(Provenance("pipelines", "r"), pipeline_rows(("r", each) for each in runs))
+    assert "22 s long" in timeline_svg(store, "a")
+    assert "11 s long" in timeline_svg(store, "a-1")
 
 
 def test_exporting_nothing_says_so(store):

@@ -49,10 +49,10 @@ def frames(store: Store, run_ids: Sequence[str]) -> tuple[pd.DataFrame, pd.DataF
 
 
 def timeline_svg(store: Store, wanted: str) -> str:
-    """Of the pipeline run with this id, or the newest with this name."""
+    """Of the pipeline run with this id, else the newest with this name, else the newest of this pipeline."""
     found = store.query(
-        "SELECT run_id, pipeline_run_id FROM pipeline_runs WHERE ? IN (pipeline_run_id, name) "
-        "ORDER BY coalesce(created_at, started_at) DESC NULLS LAST LIMIT 1",
+        "SELECT run_id, pipeline_run_id FROM pipeline_runs WHERE $1 IN (pipeline_run_id, name, pipeline) "
+        "ORDER BY $1 IN (pipeline_run_id, name) IS TRUE DESC, coalesce(created_at, started_at) DESC NULLS LAST LIMIT 1",
         [wanted],
     )
     if not found:
