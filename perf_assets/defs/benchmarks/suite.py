@@ -1,5 +1,6 @@
 """What every suite's asset has in common."""
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
@@ -33,6 +34,8 @@ def measuring(
     suite = context.asset_key.to_user_string().replace("_", "-")
     source = provenance(context, inputs=inputs)
     with store.alone(), recording(store.open(), source, suite, config.revision, parameters) as recorder:
+        # Searching all that was imported for garbage takes some 0.2 s, which could fall inside a timed call.
+        gc.freeze()
         yield recorder
 
 
