@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from perf_assets.cli.history import current_store
+from perf_assets.cli.labels import label
 from perf_assets.cli.output import Command, format_option, print_rows
 
 
@@ -18,7 +19,9 @@ def suite_options(command: Command) -> Command:
         show_default=True,
         help="quick fits two cores; full is full size.",
     )
-    revision = click.option("--revision", metavar="LABEL", help="A label for what is tested. By default its version.")
+    revision = click.option(
+        "--revision", metavar="LABEL", callback=label, help="A label for what is tested. By default its version."
+    )
     return profile(revision(format_option(command)))
 
 

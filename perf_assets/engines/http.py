@@ -3,7 +3,6 @@
 The generated KFP and Kubernetes clients repeat a call that timed out, and parse inside the time that we would measure.
 """
 
-import ipaddress
 import re
 import ssl
 import time
@@ -161,13 +160,6 @@ def read_by(response: Any, deadline: float, most_bytes: int) -> bytes:
             response.close()
             raise TimeoutError("timed out") if is_late else ReplyTooLargeError(f"over {most_bytes >> 20} MB")
     return bytes(content)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _redacted(text: str, secrets: Mapping[str, str]) -> str:

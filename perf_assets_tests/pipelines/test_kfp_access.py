@@ -39,6 +39,17 @@ def test_an_unreachable_server(cli):
     assert "cannot be reached: Connection refused. Check --endpoint" in line
 
 
+def test_an_empty_revision_is_refused(cli):
+    assert "Is a variable unset?" in cli("bench", "kfp-api", "--revision", "", status=2).stderr
+
+
+def test_variables_are_read_as_a_windows_file_leaves_them(server, monkeypatch):
+    server.state.multi_user = True
+    monkeypatch.setenv("KFP_NAMESPACE", "team\r")
+    monkeypatch.setenv("KFP_API", "\r")
+    assert connect(server).namespace == "team"
+
+
 def test_a_multi_user_server_needs_a_namespace(server):
     server.state.multi_user = True
     with pytest.raises(BadInputError, match="--namespace"):

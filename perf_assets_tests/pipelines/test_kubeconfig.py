@@ -63,9 +63,12 @@ def plugin(script):
     return {"exec": PLUGIN["exec"] | {"command": "sh", "args": ["-c", script]}}
 
 
-def test_a_login_plugin_gives_the_token(kubeconfig):
+def test_a_login_plugin_beside_the_kubeconfig_gives_the_token(kubeconfig, tmp_path):
     answer = {"apiVersion": PLUGIN["exec"]["apiVersion"], "kind": "ExecCredential", "status": {"token": "fresh"}}
-    http, _ = open_cluster(kubeconfig("https://127.0.0.1:1", user=plugin(f"echo '{json.dumps(answer)}'")), None, 1)
+    (script := tmp_path / "log in").write_text(f"#!/bin/sh\necho '{json.dumps(answer)}'")
+    script.chmod(0o755)
+    user = {"exec": PLUGIN["exec"] | {"command": "./log in"}}
+    http, _ = open_cluster(kubeconfig("https://127.0.0.1:1", user=user), None, 1)
     assert list(http._credentials().values()) == ["Bearer fresh"]
 
 

@@ -2,22 +2,16 @@ from pathlib import Path
 
 import click
 
+from perf_assets.cli.labels import label
 from perf_assets.errors import BadInputError
 from perf_assets.text import counted
 
 
-def _label(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
-    """An unset variable in `--revision "$COMMIT"` must not file the run under the file's name."""
-    if text is not None and not text.strip():
-        raise click.BadParameter("it is empty. Is a variable unset?")
-    return text and text.strip()
-
-
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False, path_type=Path))
-@click.option("--suite", metavar="NAME", callback=_label, help="The suite. By default from each file, or its path.")
+@click.option("--suite", metavar="NAME", callback=label, help="The suite. By default from each file, or its path.")
 @click.option(
-    "--revision", metavar="LABEL", callback=_label, help="What was tested. By default from each file, or its path."
+    "--revision", metavar="LABEL", callback=label, help="What was tested. By default from each file, or its path."
 )
 def command(paths: tuple[Path, ...], suite: str | None, revision: str | None) -> None:
     """Import results made elsewhere, and look for changes.

@@ -1,6 +1,5 @@
 """KFP and Tekton as resources. Each setting that is left empty comes from the environment."""
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from perf_assets.errors import BadInputError, NotConfiguredError
+from perf_assets.settings import variable
 
 if TYPE_CHECKING:
     from perf_assets.engines.kfp.client import KfpClient
@@ -19,10 +19,6 @@ KFP_NOT_CONFIGURED = (
     "such as http://localhost:8888 after `kubectl -n kubeflow port-forward svc/ml-pipeline 8888`."
 )
 TIMEOUT = "The deadline for each call, in seconds."
-
-
-def _setting(value: str | None, variable: str) -> str | None:
-    return value or os.environ.get(variable) or None
 
 
 class KfpResource(dg.ConfigurableResource["KfpResource"]):
@@ -47,30 +43,31 @@ class KfpResource(dg.ConfigurableResource["KfpResource"]):
 
     @property
     def is_configured(self) -> bool:
-        return bool(_setting(self.endpoint, "KFP_ENDPOINT"))
+        return bool(self.endpoint or variable("KFP_ENDPOINT"))
 
     def connect(self, apis: Sequence[str] = KFP_APIS) -> "KfpClient":
         from perf_assets.engines.kfp.access import Access
         from perf_assets.engines.kfp.client import connect
 
-        if not (endpoint := _setting(self.endpoint, "KFP_ENDPOINT")):
+        if not (endpoint := self.endpoint or variable("KFP_ENDPOINT")):
             raise NotConfiguredError(KFP_NOT_CONFIGURED)
-        if (api := _setting(self.api, "KFP_API")) and api not in KFP_APIS:
+        if (api := self.api or variable("KFP_API")) and api not in KFP_APIS:
             raise BadInputError(f"KFP has no API {api!r}. Choose from {', '.join(KFP_APIS)}.")
         access = Access(
             endpoint,
-            token=dg.EnvVar(self.token_variable).get_value(),
-            token_file=_setting(self.token_file, "KFP_TOKEN_FILE"),
-            cookies=dg.EnvVar(self.cookies_variable).get_value(),
-            ca_file=_setting(self.ca_file, "KFP_CA_FILE"),
-            allow_plain_http=self.allow_plain_http or os.environ.get("KFP_ALLOW_PLAIN_HTTP") in ("1", "true"),
+            token=variable(self.token_variable),
+            token_file=self.token_file or variable("KFP_TOKEN_FILE"),
+            cookies=variable(self.cookies_variable),
+            ca_file=self.ca_file or variable("KFP_CA_FILE"),
+            allow_plain_http=self.allow_plain_http or variable("KFP_ALLOW_PLAIN_HTTP") in ("1", "true"),
         )
-        return connect(access.open(self.timeout_s), _setting(self.namespace, "KFP_NAMESPACE"), [api] if api else apis)
+        namespace = self.namespace or variable("KFP_NAMESPACE")
+        return connect(access.open(self.timeout_s), namespace, [api] if api else apis)
 
     def tekton_compiler_python(self) -> str:
         from perf_assets.engines.kfp.compiler import INSTALL_KFP_TEKTON
 
-        if not (python := _setting(self.kfp_tekton_python, "KFP_TEKTON_PYTHON")):
+        if not (python := self.kfp_tekton_python or variable("KFP_TEKTON_PYTHON")):
             raise NotConfiguredError(f"The kfp-tekton backend needs the kfp-tekton compiler. {INSTALL_KFP_TEKTON}")
         return python
 
@@ -91,5 +88,5 @@ class TektonResource(dg.ConfigurableResource["TektonResource"]):
     def connect(self) -> "TektonClient":
         from perf_assets.engines.tekton.client import connect
 
-        namespace = _setting(self.namespace, "TEKTON_NAMESPACE")
+        namespace = self.namespace or variable("TEKTON_NAMESPACE")
         return connect(self.kubeconfig, self.context, namespace, self.api, self.timeout_s)

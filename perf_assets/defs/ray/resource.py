@@ -7,6 +7,7 @@ from pydantic import Field
 
 from perf_assets.engines.ray.clusters import Embedded, Existing
 from perf_assets.errors import BadInputError
+from perf_assets.settings import variable
 
 
 class RayResource(dg.ConfigurableResource["RayResource"]):
@@ -26,9 +27,9 @@ class RayResource(dg.ConfigurableResource["RayResource"]):
 
     def cluster(self) -> Embedded | Existing:
         # Not RAY_ADDRESS: many shells point that at production, and a benchmark should get there only on purpose.
-        address = self.address or dg.EnvVar("PERF_ASSETS_RAY_ADDRESS").get_value()
+        address = self.address or variable("PERF_ASSETS_RAY_ADDRESS")
         if not address:
             return Embedded(self.python or sys.executable, self.timeout_s)
         if self.python:
             raise BadInputError("An existing cluster has its own Python. Give an address or a Python, not both.")
-        return Existing(address.strip(), (dg.EnvVar("RAY_AUTH_TOKEN").get_value() or "").strip(), self.timeout_s)
+        return Existing(address.strip(), variable("RAY_AUTH_TOKEN") or "", self.timeout_s)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from perf_assets.engines.http import Advice, Http, is_loopback
+from perf_assets.engines.hosts import is_loopback
+from perf_assets.engines.http import Advice, Http
 from perf_assets.errors import BadInputError
 
 ADVICE = Advice(

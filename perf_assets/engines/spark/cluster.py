@@ -1,16 +1,15 @@
 """Which Spark to use, and the settings that follow from that."""
 
-import ipaddress
 import os
 import re
 import shutil
 import socket
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from perf_assets.engines.hosts import is_loopback
 from perf_assets.errors import BadInputError, NotConfiguredError, RunFailedError
 
 LOOPBACK = "127.0.0.1"
@@ -53,7 +52,7 @@ class Cluster:
 
     @property
     def is_on_this_machine(self) -> bool:
-        return bool(self.local_threads or (self._masters and all(_is_loopback(host) for host, _ in self._masters)))
+        return bool(self.local_threads or (self._masters and all(is_loopback(host) for host, _ in self._masters)))
 
     def spark_config(self) -> dict[str, str]:
         config = {
@@ -90,12 +89,6 @@ class Cluster:
                 return
         if cause:
             raise RunFailedError(f"The Spark master {self.master} does not answer ({cause}). Check that it is running.")
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host.lower() == "localhost"
 
 
 def check_java() -> None:

@@ -12,6 +12,7 @@ import yaml
 
 from perf_assets.engines.http import Advice, Http
 from perf_assets.errors import BadInputError, NotConfiguredError
+from perf_assets.settings import variable
 
 POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 LOGIN_PLUGIN = Path(__file__).with_name("login_plugin.py")
@@ -30,7 +31,7 @@ def open_cluster(kubeconfig: str | None, context: str | None, timeout_s: float) 
     from kubernetes import client, config
 
     settings = client.Configuration()
-    named = kubeconfig or os.environ.get("KUBECONFIG")
+    named = kubeconfig or variable("KUBECONFIG")
     files = named or str(Path.home() / ".kube" / "config")
     if any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
         try:
