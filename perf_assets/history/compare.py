@@ -23,6 +23,7 @@ COVERAGE = 0.95
 LEAST_FREEDOM = 2
 # In Ray's published microbenchmarks, releases differ by about twice the spread within a run.
 SPREADS_BETWEEN_RUNS = 2
+WORST_FIRST = ("regression", "change", "uncertain", "within noise", "improvement")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def compare(connection: DuckDBPyConnection, a: str, b: str, suites: Sequence[str
         in_a, in_b = chosen[series.suite][:, series.positions]
         if in_a.any() and in_b.any():
             comparison = _compare(series, in_a, in_b, history.cuts(series), within_runs)
-            found.append((-severity(series, comparison.a, comparison.b), comparison))
+            rank = WORST_FIRST.index(comparison.verdict), -severity(series, comparison.a, comparison.b)
+            found.append((rank, comparison))
         else:
             unpaired += bool(in_a.any() or in_b.any())
     if not found:

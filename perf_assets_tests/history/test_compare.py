@@ -23,6 +23,14 @@ def test_ratios_come_worst_first_with_intervals(store):
     assert 1.38 < found[0].low < 1.46 < 1.54 < found[0].high < 1.63
 
 
+def test_a_small_regression_comes_before_a_large_swing_within_noise(store):
+    add_runs(store, {"wild": [*noisy((100, 20), noise=0.5), 100, 150], "calm": [*noisy((100, 20)), 100, 115]})
+    assert [(each.name, each.verdict) for each in compared(store, "r20", "r21")] == [
+        ("calm", "regression"),
+        ("wild", "within noise"),
+    ]
+
+
 def test_intervals_cover_the_truth_about_95_times_in_100(store):
     add_runs(store, {f"m{seed}": noisy((100, 12), noise=0.05, seed=seed) for seed in range(400)})
     assert 370 <= sum(each.low < 1 < each.high for each in compared(store, "r3", "r11")) <= 394
