@@ -76,7 +76,27 @@ def test_whole_numbers_that_were_measured_are_metrics_and_counters_are_not(file)
 
 
 @pytest.mark.parametrize(
-    "rows_", ["status\nv1,5,OK\nv2,6,\nv3,0,Skipped\nv4,0.1,Timed out", "success\nv1,5,true\nv2,6,TRUE\nv4,oops,false"]
+    ("text", "names"),
+    [
+        ("date,version,CPU,rows\n2024-03-01,v1,45.1,1000\n2024-03-02,v1,47,1012\n", ["CPU", "rows"]),
+        ("commit,command,mean,user\nv1,make,1.2,0.91\nv1,make,1.3,0.93\n", ["mean", "user"]),
+        ("commit,a,rows\nv1,1,900\nv1,2,100\nv2,3,900\nv2,4,901\n", ["a", "rows"]),
+        ("commit,metric,value,stddev,requests\nv1,a,9,2,50\nv1,a,8,3,52\nv2,a,9,3,51\nv2,a,8,2,49\n", ["a"]),
+        ("commit,a,author\nv1,1,ann\nv1,2,bo\n", ["a"]),
+    ],
+)
+def test_what_varies_as_repeats_do_is_no_parameter(file, text, names):
+    assert [name for _, name, _ in values(read(file, text))] == names * (text.count("\n") - 1)
+
+
+@pytest.mark.parametrize(
+    "rows_",
+    [
+        "status\nv1,5,OK\nv2,6,\nv3,0,Skipped\nv4,0.1,Timed out",
+        "success\nv1,5,true\nv2,6,TRUE\nv4,oops,false",
+        "status\nv1,5,✅\nv2,6,OK (rerun)\nv3,,not run\nv4,1,Failed: out of memory",
+        "result,success\nv1,5,fast,true\nv2,6,slow,true\nv4,1,fast,false",
+    ],
 )
 def test_a_row_marked_failed_is_a_failed_run_and_no_measurement(store, file, rows_):
     import_into(store, write(file, f"commit,a,{rows_}"))
@@ -178,6 +198,14 @@ def test_one_date_settles_the_order_for_its_column(file):
             "date,commit,os,a\n2024-03-01,v1,x,1\n2024-03-02,v1,y,9\n2024-03-03,v2,x,1\n2024-03-04,v2,y,9\n",
             "line 3: only 'os' tells it",
         ),
+        ("commit,rows,a\nv1,100,1.5\nv1,1000,9.5\n", "only 'rows' tells it"),
+        ("commit,jdk,metric,value\nv1,17,a,1\nv1,21,a,9\n", "only 'jdk' tells it"),
+        ("commit,load,metric,value\nv1,10,a,1\nv1,50,a,9\nv1,1,b,1\nv1,5,b,9\n", "only 'load' tells it"),
+        (
+            "commit,benchmark,load,a\n"
+            + "".join(f"v{n},read,1,{n}\nv{n},read,2,9\nv{n},write,3,{n}\nv{n},write,4,9\n" for n in range(3)),
+            "line 3: only 'load' tells it",
+        ),
         ("commit,a,status\nv1,1,200\n", "line 2: '200' is no status"),
         ("date,a\n45352,1\n", "line 2: '45352' looks like a spreadsheet's count of days"),
         ("commit,a\nv1,NaN\n", "holds no values"),
@@ -222,6 +250,16 @@ def test_a_negative_durations_comma_does_not_shift_the_pipelines_columns(store, 
     assert rows(store, "SELECT value FROM benchmark_samples WHERE name = 'step2_run_minus_tasks'") == [(-144,), (10,)]
     assert rows(store, "SELECT suite, revision, value FROM benchmark_metrics WHERE name = 'step2_duration'") == [
         ("pipelines", "2021-03-04 12:00:00", 101)
+    ]
+
+
+def test_copies_in_our_own_export_are_one_pipeline(store, file):
+    names = [*(f"no-op-{copy}" for copy in range(1, 12)), "chain-3-1"]
+    lines = (f"{name},Succeeded,0:00:01,0:00:02\n" for name in names)
+    import_into(store, write(file, "Pipeline,Status,Compile_Time,Run_Time\n" + "".join(lines)))
+    assert rows(store, "SELECT pipeline, count(*) FROM pipeline_runs GROUP BY 1 ORDER BY 1") == [
+        ("chain-3", 1),
+        ("no-op", 11),
     ]
 
 

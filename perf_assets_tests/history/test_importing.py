@@ -119,6 +119,12 @@ def test_a_table_that_grows_adds_only_its_new_rows(store, tmp_path):
     assert (len(imported.added), imported.unchanged) == (1, 2)
 
 
+def test_a_first_revision_that_grows_counts_once(store, tmp_path):
+    for lines in ("v1,a,1\n", "v1,a,1\nv1,b,2\n"):
+        import_into(store, write(tmp_path / "s.csv", f"commit,metric,value\n{lines}"))
+    assert rows(store, STORED) == [("s", "v1", "a", 1), ("s", "v1", "b", 2)]
+
+
 def test_a_corrected_row_replaces_the_old_one_in_its_place(store, tmp_path):
     other = write(tmp_path / "other.json", ray_file(b=5))
     for value in (20, 2, 20):

@@ -1,62 +1,104 @@
 """Tells repeated runs in a table from different cases, which in one series would hide each other's regressions."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 from perf_assets.errors import BadInputError
-from perf_assets.history.importers.sheet import column_key
+from perf_assets.history.importers.columns import Columns
+from perf_assets.history.importers.sheet import Row, column_key
 
-PARAMETER = re.compile(r"param(?:eter)?[\W_]+(\w.*)", re.IGNORECASE)
-"""A heading as hyperfine, JMH and pytest-benchmark write it."""
-METRIC = re.compile(r"metric[\W_].*", re.IGNORECASE)
-"""A heading that says so, where its column would be taken for a parameter."""
-
-# The last choice is for `#`, whose key is empty.
-_COUNTER = re.compile(r"(?:run|iteration|repeat|repetition|trial|attempt|seed)(?:_(?:no|nr|number|index))?|(?:.*_)?id|")
-# What may differ between repeated runs of one case: in a column's heading, or in its cells.
+# Headings of what may differ between repeated runs of one case. The last choice is for `#`.
 _OF_A_REPEAT = re.compile(
-    r"(?:.*_)?(?:run|iteration|repeat|repetition|trial|attempt|sample|seed|id|url|note|comment|time|at)s?(?:_.*)?"
+    r"(?:.*_)?(?:run|iteration|repeat|repetition|trial|attempt|sample|seed|id|url|link|note|comment|remark|time|at)s?"
+    r"(?:_.*)?|(?:.*_)?(?:author|tester|by|message)|(?:week)?day|"
 )
+_PARAMETER = re.compile(
+    r"(?:num_|n_?)?(?:thread|worker|client|replica|node|core|proc|processe|shard)s?(?:_count)?"
+    r"|concurrency|parallelism|batch|n|(?:batch|block|input|message|payload)_?size"
+)
+_PARAMETER_OR_METRIC = re.compile(r"(?:num_|n_?)?(?:user|connection|cpu|gpu|job|row|size)s?(?:_count)?")
+_METRIC = re.compile(r"metric_.*")
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:[eE][-+]?\d+)?")
-_USUAL_PARAMETER = re.compile(
-    r"(?:num_|n_?)?(?:thread|worker|client|user|connection|replica|node|core|cpu|gpu|proc|processe|job|shard|row)s?"
-    r"(?:_count)?|concurrency|parallelism|batch|n|(?:(?:batch|block|input|message|payload)_?)?size"
-)
-
-Row = tuple[int, list[str]]
 
 
-def is_counter(key: str, sample: Sequence[str]) -> bool:
-    return bool(_COUNTER.fullmatch(key)) and all(map(str.isdecimal, sample))
+class Place(NamedTuple):
+    """What the rows of one run share."""
+
+    suite: str
+    revision: str
+    time: datetime | None
+    branch: str
+    environment: str
 
 
-def may_name_cases(heading: str) -> bool:
-    key = column_key(heading)
-    return not (_OF_A_REPEAT.fullmatch(key) or _COUNTER.fullmatch(key))
+Placed = tuple[Place, str, Row]
+"""A row with its place and the name of its case."""
+Groups = list[tuple[str, list[Row]]]
+"""Each holds rows of one case, with its name."""
 
 
-def check_repeats(heading: str, at: int, repeats: Sequence[Sequence[Row]]) -> None:
-    """Rows that are equal in all that places them must not differ in a column that is left out."""
-    for (_, first), *later in repeats:
-        for line, again in later:
-            if first[at] != again[at] and all(row[at] and not _FRACTION.fullmatch(row[at]) for row in (first, again)):
-                raise _told_apart(heading, line, again[at], first[at], "or `note` if they are repeats")
+def suspects(columns: Columns) -> list[int]:
+    """The columns that could be parameters, though their headings do not say so."""
+    keys = [column_key(name) for name in columns.names]
+    left_out = [at for at in columns.left_out if not _OF_A_REPEAT.fullmatch(keys[at])]
+    return left_out + [at for at in columns.values if len(columns.values) > 1 and not _METRIC.fullmatch(keys[at])]
 
 
-def check_sweep(heading: str, at: int, by_revision: Sequence[Sequence[Row]], is_metric: bool) -> None:
-    """A parameter looks like a metric, but has a usual name, or goes through the same values at most revisions."""
-    sweeps = [tuple(cells[at] for _, cells in rows) for rows in by_revision]
-    counts, is_usual = Counter(sweeps), _USUAL_PARAMETER.fullmatch(column_key(heading))
-    for sweep, rows in zip(sweeps, by_revision, strict=True):
-        if (is_usual or counts[sweep] > max(1, len(sweeps) / 2)) and len(set(sweep)) > 1 and all(sweep):
-            line, again = next((line, cells[at]) for line, cells in rows if cells[at] != sweep[0])
-            otherwise = f"or `metric {heading}` if it was measured" if is_metric else "or `note` if they are repeats"
-            raise _told_apart(heading, line, again, sweep[0], otherwise)
+def check(columns: Columns, placed: Sequence[Placed]) -> None:
+    """Refuses a table in which a suspect column seems to tell cases apart."""
+    repeats = _several(placed)
+    revisions = {place: place._replace(time=None) if place.revision else place for place, _, _ in placed}
+    by_revision = _several((revisions[place], case, row) for place, case, row in placed)
+    for at in suspects(columns):
+        # Numbers may be a spread or a count, if there are other repeats to show that they are no sweep.
+        is_strict = at in columns.left_out and (len(repeats) == 1 or not columns.is_numeric(at))
+        differing = _differing(at, repeats) if is_strict else []
+        if rows := differing or _sweep(columns, at, by_revision):
+            (_, first), heading = rows[0], columns.names[at]
+            line, again = next((line, cells) for line, cells in rows if cells[at] != first[at])
+            otherwise = f"`metric {heading}` if it was measured" if at in columns.values else "`note` for repeats"
+            raise BadInputError(
+                f"line {line}: only {heading!r} tells it from an earlier row ({again[at][:60]!r}, {first[at][:60]!r}). "
+                f"Head that column `param {heading}` to keep them apart, or {otherwise}."
+            )
 
 
-def _told_apart(heading: str, line: int, again: str, first: str, otherwise: str) -> BadInputError:
-    return BadInputError(
-        f"line {line}: only {heading!r} tells it from an earlier row ({again[:60]!r}, {first[:60]!r}). "
-        f"Head that column `param {heading}` to keep them apart, {otherwise}."
-    )
+def _several(placed: Iterable[Placed]) -> Groups:
+    groups = defaultdict(list)
+    for place, case, row in placed:
+        groups[place, case].append(row)
+    return [(case, rows) for (_, case), rows in groups.items() if len(rows) > 1]
+
+
+def _differing(at: int, repeats: Groups) -> list[Row]:
+    """Rows that agree in all that places them, but not in this column. Fractions were measured."""
+    for _, rows in repeats:
+        chosen = [(line, cells) for line, cells in rows if cells[at] and not _FRACTION.fullmatch(cells[at])]
+        if len({cells[at] for _, cells in chosen}) > 1:
+            return chosen
+    return []
+
+
+def _sweep(columns: Columns, at: int, by_revision: Groups) -> list[Row]:
+    """The rows of a revision in which this column goes through its values as a parameter would."""
+    key = column_key(columns.names[at])
+    sweeps, most = [tuple([cells[at] for _, cells in rows]) for _, rows in by_revision], len(by_revision) / 2
+    may_be_either = at in columns.left_out or _PARAMETER_OR_METRIC.fullmatch(key)
+    is_parameter = _PARAMETER.fullmatch(key) or (may_be_either and sum(map(_is_spaced, sweeps)) > most)
+    if not is_parameter and len(set(sweeps)) == len(sweeps):
+        return []
+    cases = [case for case, _ in by_revision]
+    revisions, in_table, in_case = Counter(cases), Counter(sweeps), Counter(zip(cases, sweeps, strict=True))
+    for (case, rows), sweep in zip(by_revision, sweeps, strict=True):
+        recurs = in_table[sweep] > max(1, most) or in_case[case, sweep] > max(2, revisions[case] / 2)
+        if (is_parameter or recurs) and len(set(sweep)) > 1 and all(sweep):
+            return rows
+    return []
+
+
+def _is_spaced(sweep: Sequence[str]) -> bool:
+    """People choose whole numbers far apart, whereas repeated measurements lie close together."""
+    return all(map(str.isdecimal, sweep)) and 0 < 2 * min(map(float, sweep)) <= max(map(float, sweep))

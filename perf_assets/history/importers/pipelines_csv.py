@@ -96,7 +96,13 @@ def _seconds(cell: str) -> float:
 
 
 def _pipeline(name: str, names: set[str]) -> str:
-    """The script numbers copies from 0 and joins the number to the name: step20 is copy 0 of step2, or 20 of step."""
+    """The script numbers copies from 0 and joins the number to the name: step20 is copy 0 of step2, or 20 of step.
+
+    Our own export numbers them from 1, after a hyphen.
+    """
+    base, _, number = name.rpartition("-")
+    if number.isdecimal() and f"{base}-1" in names and f"{base}-0" not in names:
+        return base
     bases = (name[:end] for end in range(max(len(name) - 6, 1), len(name)) if re.fullmatch(r"0|[1-9]\d*", name[end:]))
     return next((base for base in bases if f"{base}0" in names), name)
 

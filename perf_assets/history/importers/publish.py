@@ -97,36 +97,44 @@ def _corrected_rows(
 ) -> dict[str, _Stored]:
     """The stored runs that edited rows replace, by the new run's id.
 
-    People edit a table of several revisions, and the pipelines script appends to its file while it runs. Any other
-    file that changes was written by a new run.
+    People edit a table of several revisions and add rows to a table of one, and the pipelines script appends to its
+    file while it runs. Any other file that changes was written by a new run.
     """
     revisions = Counter(source for source, _ in {(each.run.source, each.run.revision) for each in gathered.results})
     edited: dict[tuple[Any, ...], list[Result]] = defaultdict(list)
     for result in gathered.results:
         run = result.run
-        is_table = result.format == plain_csv.FORMAT and revisions[run.source] > 1
-        if run.run_id not in present and (is_table or (result.format == pipelines_csv.FORMAT and run.started_at)):
+        may_change = result.format == plain_csv.FORMAT or (result.format == pipelines_csv.FORMAT and run.started_at)
+        if may_change and run.run_id not in present:
             edited[run.source, run.suite, run.revision, *_setting(result)].append(result)
     if not edited:
         return {}
     earlier = connection.execute(
         "SELECT run_id, runs.publication_id, arrival, epoch(started_at), "
-        "(SELECT list(name) FROM benchmark_metrics AS metrics WHERE metrics.run_id = runs.run_id), "
+        "(SELECT list((name, value)) FROM benchmark_metrics AS metrics WHERE metrics.run_id = runs.run_id), "
         "source, suite, revision, environment_id, parameters_id "
         "FROM benchmark_runs AS runs JOIN imported_runs USING (run_id) ANTI JOIN given USING (run_id) "
         "WHERE source IN (SELECT unnest(?)) AND revision IN (SELECT unnest(?)) ORDER BY arrival",
         [list({key[0] for key in edited}), list({key[2] for key in edited})],
     )
     outdated = {}
-    for run_id, publication_id, arrival, started_s, names, *key in earlier.fetchall():
+    for run_id, publication_id, arrival, started_s, metrics, *key in earlier.fetchall():
         for result in (candidates := edited[tuple(key)]):
-            run = result.run
-            at_same_time = not started_s or not run.started_at or abs(run.started_at.timestamp() - started_s) < 1e-3
-            if at_same_time and (not names or not result.names or {*names} & {*result.names}):
-                outdated[run.run_id] = _Stored(run_id, publication_id, arrival)
+            if _supersedes(result, started_s, dict(metrics or ()), revisions[result.run.source]):
+                outdated[result.run.run_id] = _Stored(run_id, publication_id, arrival)
                 candidates.remove(result)
                 break
     return outdated
+
+
+def _supersedes(result: Result, started_s: float | None, stored: dict[str, float], revisions_in_file: int) -> bool:
+    """Whether `result` is a later version of the run that started then and has the `stored` values."""
+    run = result.run
+    if started_s and run.started_at and abs(run.started_at.timestamp() - started_s) >= 1e-3:
+        return False
+    if result.format == plain_csv.FORMAT and revisions_in_file == 1:
+        return bool(stored) and stored.items() < {(metric.name, metric.value) for metric in run.reported}
+    return not stored or not result.names or not stored.keys().isdisjoint(result.names)
 
 
 def _completed_captures(

@@ -11,14 +11,17 @@ from perf_assets.errors import BadInputError
 
 SUMMARY_ROWS = frozenset({"total", "totals", "grand total", "sum", "average", "mean", "median"})
 
+Row = tuple[int, list[str]]
+"""Its line number and its cells."""
+
 
 def column_key(name: str) -> str:
     """The same for `Commit hash`, `commit-hash` and `commit_hash`."""
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
-def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and cells. Leaves out empty rows, and the header where files were joined."""
+def rows_below(text: str, header: Header) -> Iterator[Row]:
+    """Leaves out empty rows, and the header where files were joined."""
     lines = islice(io.StringIO(text, newline=None), header.lines_above, None)
     # The added line reads as an empty row, unless an open quote has swallowed it along with the rows before.
     reader = csv.reader(chain(lines, ["\n"]), delimiter=header.separator, skipinitialspace=True)
