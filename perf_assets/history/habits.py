@@ -32,17 +32,17 @@ class Habits:
         own = np.count_nonzero(np.sign(test.distance) * test.past >= size)
         share = own / len(test.past) if own > 1 else 0.0
         if test.verdict == "regression" and test.noise.deviation:
-            share = max(share, self._share_of_suite(size, size / spread(test.past)))
+            share = max(share, self._share_of_suite(size, test.past))
         return float(bdtrc(len(test.strays) - 1, len(test.series.values) - test.since, share))
 
     def spike_together(self, metrics: int) -> bool:
         """Whether anything like so many metrics have spiked in one run."""
         return metrics < SEVERAL or metrics <= 2 * int(np.bincount(self._spikes[-1].astype(int)).max(initial=1))
 
-    def _share_of_suite(self, size: float, in_spreads: float) -> float:
-        sizes, spreads, metrics, runs = self._spikes
-        # A noisy metric's spikes do not excuse a quiet one.
-        alike = (sizes >= size / 2) & (spreads >= in_spreads / 2)
+    def _share_of_suite(self, size: float, past: Values) -> float:
+        sizes, spreads, coarse, metrics, runs = self._spikes
+        # A noisy metric's spikes do not excuse a quiet one, nor a count's ticks a timing.
+        alike = (sizes >= size / 2) & (spreads >= size / spread(past) / 2) & (coarse <= _is_coarse(past))
         # One wild metric, or one bad run of the whole suite, is no habit.
         if min(np.count_nonzero(np.bincount(each[alike].astype(int))) for each in (metrics, runs)) < SEVERAL:
             return 0
@@ -54,12 +54,17 @@ class Habits:
 
     @cached_property
     def _spikes(self) -> Values:
-        """A column for each value that strayed far the bad way: its size, that in spreads, its metric and its run."""
+        """A column per value that strayed far the bad way: size, that in spreads, `_is_coarse`, metric and run."""
         columns = []
         for metric, test in enumerate(self._tests):
             if test.series.better:
                 worse, width = test.past if test.series.better == "lower" else -test.past, spread(test.past)
                 at = np.flatnonzero(worse > SPIKE_SPREADS * width)
                 runs = test.series.positions[test.since - len(worse) + at]
-                columns.append([worse[at], worse[at] / width, np.full(len(at), metric), runs])
+                columns.append(np.broadcast_arrays(worse[at], worse[at] / width, _is_coarse(worse), metric, runs))
         return np.concatenate(columns, axis=1)
+
+
+def _is_coarse(past: Values) -> bool:
+    """Mostly at one value, as a count of errors is, so that its smallest step looks like a spike."""
+    return bool(2 * np.count_nonzero(past) < len(past))

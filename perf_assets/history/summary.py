@@ -2,8 +2,7 @@
 
 from perf_assets.history.findings import LEAST_HISTORY, Finding
 from perf_assets.history.gate import NO_DIRECTION, TOO_SHORT, Gate, SuiteResult
-from perf_assets.history.series import relative_change
-from perf_assets.history.wording import amount, percentage
+from perf_assets.history.wording import amount
 from perf_assets.text import counted, markdown_table
 
 MOST_ROWS = 50
@@ -65,9 +64,8 @@ def _section(title: str, findings: list[Finding], *advice: str) -> list[str]:
 
 def _finding_cells(finding: Finding) -> list[str]:
     series = finding.series
-    change = percentage(relative_change(finding.baseline, finding.newest))
     amounts = (amount(value, series.unit) for value in (finding.baseline, finding.newest))
-    return [series.suite, series.name, change, *amounts, series.run(finding.since).revision]
+    return [series.suite, series.name, finding.size, *amounts, series.run(finding.since).revision]
 
 
 def _suite_cells(suite: SuiteResult) -> list[object]:

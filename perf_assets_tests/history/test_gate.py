@@ -108,6 +108,13 @@ def test_lone_spikes_do_not_excuse_many_metrics_at_once(gate_for):
     assert len(regressed(gate_for(values))) == 20
 
 
+@pytest.mark.parametrize("usual", [0, 2])
+def test_counts_that_tick_now_and_then_do_not_excuse_a_timing(gate_for, usual):
+    counts = np.full((4, 30), float(usual))
+    counts[[0, 0, 1, 1, 2, 2, 3, 3], [2, 9, 4, 15, 6, 20, 11, 25]] += 1
+    assert regressed(gate_for([noisy((100, 29), (130, 1)), *counts])) == [("m000", "r29")]
+
+
 def test_one_bad_run_of_the_whole_suite_excuses_nothing_later(gate_for):
     values = suite_of_100(0)
     values[:, 12] *= 1.5
@@ -153,6 +160,14 @@ def test_a_slower_revision_fails_however_often_it_is_run(store):
     add_runs(store, {"latency": noisy((100, 10))}, revision="old")
     add_runs(store, {"latency": noisy((130, 10))}, revision="new", first=10)
     assert regressed(gate_of(store)) == [("latency", "new")]
+
+
+@pytest.mark.parametrize(("newest", "outcome"), [(105, "passed"), (130, "regressed")])
+def test_where_each_revisions_runs_make_a_level_the_noise_is_that_between_revisions(store, newest, outcome):
+    for number, level in enumerate([100, 104, 98, 103, 97, 102, 96, 101, 105, 99, newest]):
+        runs = noisy((level, 8), noise=0.003, seed=number)
+        add_runs(store, {"latency": runs}, revision=f"r{number}", first=8 * number)
+    assert gate_of(store).outcome == outcome
 
 
 def test_nightly_runs_of_one_revision_are_judged_against_each_other(store):

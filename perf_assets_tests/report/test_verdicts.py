@@ -1,5 +1,7 @@
 """What the report says, and how it is made."""
 
+import re
+
 import pytest
 
 from perf_assets.benchmarks.model import Run
@@ -55,6 +57,13 @@ def test_each_shift_is_listed_once_as_what_it_is_now(store, values, better, expe
 def test_the_headline_says_all_is_well_only_when_something_passed(store, runs, headline):
     publish(store, runs)
     assert build_report(store).headline == headline
+
+
+def test_what_the_gate_lists_as_unconfirmed_is_named(store):
+    publish(store, runs_of("api", {"p99": [*[10] * 9, 20] * 3}))
+    report = build_report(store)
+    assert report.headline == "No regression in 1 metric; 1 unconfirmed"
+    assert re.search(r"Unconfirmed, may be a spike: <a [^>]+>p99</a> \+100.0 %", report.html)
 
 
 def test_the_command_writes_the_report_and_a_copy_and_respects_an_accepted_shift(cli, store, tmp_path):
