@@ -94,6 +94,7 @@ def test_what_varies_as_repeats_do_is_no_parameter(file, text, names):
     [
         "status\nv1,5,OK\nv2,6,\nv3,0,Skipped\nv4,0.1,Timed out",
         "success\nv1,5,true\nv2,6,TRUE\nv4,oops,false",
+        "success\nv1,5,1\nv2,6,1\nv4,0.1,0",
         "status\nv1,5,✅\nv2,6,OK (rerun)\nv3,,not run\nv4,1,Failed: out of memory",
         "result,success\nv1,5,fast,true\nv2,6,slow,true\nv4,1,fast,false",
     ],
@@ -102,6 +103,15 @@ def test_a_row_marked_failed_is_a_failed_run_and_no_measurement(store, file, row
     import_into(store, write(file, f"commit,a,{rows_}"))
     assert rows(store, "SELECT revision, value FROM benchmark_metrics ORDER BY ALL") == [("v1", 5), ("v2", 6)]
     assert rows(store, "SELECT revision FROM benchmark_runs WHERE status = 'failed'") == [("v4",)]
+
+
+def test_labels_that_take_turns_over_time_are_cases_and_one_that_changes_once_is_not(file):
+    def table(labels):
+        rows_ = (f"2024-03-0{day},{label},{day}\n" for day, label in enumerate(labels.split(), 1))
+        return "date,scenario,p99\n" + "".join(rows_)
+
+    assert "Head that column `param scenario`" in read(file, table("read write read write")).problems[0]
+    assert [value for _, _, value in values(read(file, table("old old new new")))] == [1, 2, 3, 4]
 
 
 def test_measurements_headed_like_a_status_or_a_counter_are_metrics(file):

@@ -13,6 +13,7 @@ from perf_assets.defs.describe import PREVIEW_ROWS, declared, described
 from perf_assets.defs.store import StoreResource, provenance
 from perf_assets.history.freshness import table_versions
 from perf_assets.history.tables import ACCEPTED_SHIFTS, METRIC_CHANGES, METRIC_DIRECTIONS
+from perf_assets.store.files import locked
 from perf_assets.text import markdown_table
 
 log = logging.getLogger(__name__)
@@ -100,10 +101,13 @@ def metric_changes(context: dg.AssetExecutionContext, store: StoreResource) -> I
     from perf_assets.history.state import History
     from perf_assets.history.summary import headline, summarise
 
-    with store.open().connect() as connection:
-        history, inputs = History.load(connection), table_versions(connection)
-    rows = detect_changes(history)
-    published = store.publish(provenance(context, inputs=inputs), {METRIC_CHANGES: rows})
+    data = store.open()
+    # Of two runs at once, the one that read less history must not publish last.
+    with locked(data.root / "locks" / METRIC_CHANGES.name):
+        with data.connect() as connection:
+            history, inputs = History.load(connection), table_versions(connection)
+        rows = detect_changes(history)
+        published = store.publish(provenance(context, inputs=inputs), {METRIC_CHANGES: rows})
     gate = judge(history.with_changes(rows))
     check = dg.AssetCheckResult(
         passed=gate.outcome == "passed",

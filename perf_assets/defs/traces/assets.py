@@ -10,6 +10,7 @@ from perf_assets.defs.jobs import asset_job
 from perf_assets.defs.store import StoreResource, provenance
 from perf_assets.defs.traces.engine import TraceEngineResource
 from perf_assets.store import Published, Rows, Store, Table
+from perf_assets.store.files import locked
 from perf_assets.text import markdown_table, markdown_text
 from perf_assets.traces.figures import all_cells, published_figures, update_figure
 from perf_assets.traces.sources import Sources
@@ -132,8 +133,10 @@ def figure8_all_cells(store: StoreResource) -> dg.MaterializeResult[None]:
     from perf_assets.traces import charts
 
     data = store.open()
-    sums = all_cells(published_figures(data).values())
-    saved = charts.save_sums(sums, data.root / "charts" / "figure8_all_cells")
+    # Of two runs at once, the one that saw fewer cells must not draw last.
+    with locked(data.root / "locks" / "figure8_all_cells"):
+        sums = all_cells(published_figures(data).values())
+        saved = charts.save_sums(sums, data.root / "charts" / "figure8_all_cells")
     pictures = {f"chart {name}": picture(svg) for name, svg in saved.items()}
     return dg.MaterializeResult(
         metadata={**pictures, "cells": "; ".join(s.coverage.cell for s in sums) or "no real cell"}

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from perf_assets.errors import BadInputError
@@ -52,11 +53,16 @@ def check(columns: Columns, placed: Sequence[Placed]) -> None:
     repeats = _several(placed)
     revisions = {place: place._replace(time=None) if place.revision else place for place, _, _ in placed}
     by_revision = _several((revisions[place], case, row) for place, case, row in placed)
+    dated = sorted(
+        (each for each in placed if each[0].time and not each[0].revision), key=lambda each: each[0].time or 0
+    )
+    over_time = _several((place._replace(time=None), case, row) for place, case, row in dated)
     for at in suspects(columns):
         # Numbers may be a spread or a count, if there are other repeats to show that they are no sweep.
         is_strict = at in columns.left_out and (len(repeats) == 1 or not columns.is_numeric(at))
         differing = _differing(at, repeats) if is_strict else []
-        if rows := differing or _sweep(columns, at, by_revision):
+        in_turn = _in_turn(at, over_time) if at in columns.left_out and not columns.is_numeric(at) else []
+        if rows := differing or in_turn or _sweep(columns, at, by_revision):
             (_, first), heading = rows[0], columns.names[at]
             line, again = next((line, cells) for line, cells in rows if cells[at] != first[at])
             otherwise = f"`metric {heading}` if it was measured" if at in columns.values else "`note` for repeats"
@@ -79,6 +85,15 @@ def _differing(at: int, repeats: Groups) -> list[Row]:
         chosen = [(line, cells) for line, cells in rows if cells[at] and not _FRACTION.fullmatch(cells[at])]
         if len({cells[at] for _, cells in chosen}) > 1:
             return chosen
+    return []
+
+
+def _in_turn(at: int, over_time: Groups) -> list[Row]:
+    """Rows with a time each, whose labels in this column take turns rather than succeed one another."""
+    for _, rows in over_time:
+        labels = [cells[at] for _, cells in rows]
+        if all(labels) and sum(a != b for a, b in pairwise(labels)) >= 2 * len(set(labels)) - 1:
+            return rows
     return []
 
 

@@ -24,6 +24,7 @@ ROLES = {
 }
 SAMPLE_CELLS = 20
 
+_FLAGS = {"1": "ok", "0": "failed"}
 # As hyperfine, JMH and pytest-benchmark head it.
 _PARAMETER = re.compile(r"param(?:eter)?[\W_]+(\w.*)", re.IGNORECASE)
 # The last choice is for `#`, whose key is empty.
@@ -96,6 +97,9 @@ class Columns:
     def _settle_status(self) -> None:
         """A column headed `result` or `passed` may as well hold a metric."""
         self.roles.pop("status", None)
+        if "success" in self._keys and {*self.cells(flags := self._keys.index("success"))} <= _FLAGS.keys():
+            for _, cells in self._rows:
+                cells[flags] = _FLAGS.get(cells[flags], "")
         for at in _headed(self._keys, "status"):
             if self._keys[at] == "status" or (not self.is_numeric(at) and any(map(status_of, self._sample(at)))):
                 self.roles.setdefault("status", at)
