@@ -20,8 +20,6 @@ from perf_assets.store.files import staged
 from perf_assets.traces.codes import AFTER_TRACE, WINDOW_US, Event, MachineEvent
 
 TASKS_PER_MACHINE = 400
-ROWS_PER_TASK = 9
-"""Events and usage rows together, on average."""
 SPAN_WINDOWS = 60
 SHAPES = np.array([(0.592, 0.333), (1, 0.5), (0.709, 0.333), (0.387, 0.333)])
 
