@@ -148,7 +148,7 @@ def serve(folder, scale):
 
 @contextmanager
 def serve_controller(folder, scale):
-    yield ray_suite(ControllerPlan, f"one target of {2 * scale} replicas", targets=[2 * scale])
+    yield ray_suite(ControllerPlan, f"a target of {scale}", targets=[scale])
 
 
 @contextmanager
