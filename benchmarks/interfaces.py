@@ -6,6 +6,7 @@ Every run starts from an empty data folder. The Python call has most imports beh
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 import time
@@ -65,7 +66,8 @@ def measure(feature, folder):
         yield "UI run", in_ui(folder / "ui", partial(launch, feature))
     if feature.drop:
         inbox, path = feature.drop
-        yield "sensor", in_ui(folder / "sensor", lambda _: (folder / "sensor" / inbox / path.name).symlink_to(path))
+        copy = shutil.copytree if path.is_dir() else shutil.copy
+        yield "sensor", in_ui(folder / "sensor", lambda _: copy(path, folder / "sensor" / inbox / path.name))
     if feature.query:
         yield "sql", command("sql", feature.query)
     for arguments in feature.then:

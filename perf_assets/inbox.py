@@ -9,6 +9,8 @@ from typing import NamedTuple
 from perf_assets.text import digest
 
 SETTLE_S = 5
+# Dagster looks at its sensors every 5 s. One that asks for 5 s between looks is passed over every other time.
+LEAST_PAUSE_S = 3
 UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".gstmp", "~")
 
 

@@ -37,7 +37,9 @@ nightly = dg.ScheduleDefinition(
 )
 
 
-@dg.sensor(job=import_results, default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=5)
+@dg.sensor(
+    job=import_results, default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=inbox.LEAST_PAUSE_S
+)
 def dropped_results(context: dg.SensorEvaluationContext, store: StoreResource) -> dg.RunRequest | dg.SkipReason:
     """Imports what is dropped into `results` in the data folder."""
     folder = store.open().root / DROP_FOLDER

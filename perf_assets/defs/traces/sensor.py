@@ -18,7 +18,7 @@ STATE_TAG = "perf_assets/files"
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
 
-@dg.sensor(job=trace_job, default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=5)
+@dg.sensor(job=trace_job, default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=inbox.LEAST_PAUSE_S)
 def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> dg.SensorResult:
     """Starts one run for each cell whose shards in `data/traces/` were added to, changed or removed."""
     # Asked first, so that a run which ends during this tick is not taken for one that never happened.
