@@ -23,7 +23,8 @@ UNSHARE = ["unshare", "--map-root-user", "--mount"]
 ON_A_SMALL_DISK = """
     room=$1 disk=$2 data=$PERF_ASSETS_DATA; shift 2
     mkdir -p "$data" && mount -t tmpfs tmpfs "$disk" && cp -a "$data/." "$disk" || exit 99
-    mount -o remount,size=$(($(du -sk "$disk" | cut -f1) + room))k "$disk" && mount --bind "$disk" "$data" || exit 99
+    size=$(($(du -sk "$disk" | cut -f1) + room))k
+    mount --options-mode ignore -o remount,size=$size "$disk" && mount --bind "$disk" "$data" || exit 99
     "$@"; status=$?
     umount "$data" && rm -r "$data" && cp -a "$disk" "$data" && exit $status"""
 
