@@ -71,10 +71,22 @@ class Run:
     measurements: list[Measurement] = field(default_factory=list)
     reported: list[Metric] = field(default_factory=list)
     """Metrics that another tool summarised."""
+    branch: str | None = None
+    environment_name: str | None = None
+    """If given, it alone decides which runs share an environment."""
+    unfinished: Literal["running", "cancelled"] | None = None
 
     @property
-    def status(self) -> Literal["succeeded", "failed"]:
-        return "failed" if self.error else "succeeded"
+    def status(self) -> Literal["running", "cancelled", "succeeded", "failed"]:
+        return self.unfinished or ("failed" if self.error else "succeeded")
+
+    @property
+    def environment_id(self) -> str:
+        return self.environment_name or fingerprint(self.environment)
+
+    @property
+    def parameters_id(self) -> str:
+        return fingerprint(self.parameters)
 
 
 def canonical(values: Mapping[str, Any]) -> str:

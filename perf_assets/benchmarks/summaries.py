@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from perf_assets.benchmarks.model import Measurement, Metric, Run, Statistic, canonical, fingerprint
+from perf_assets.benchmarks.model import Measurement, Metric, Run, Statistic, canonical
 from perf_assets.benchmarks.tables import BENCHMARK_METRICS, BENCHMARK_RUNS, BENCHMARK_SAMPLES
 from perf_assets.store import Rows, Table
 
@@ -64,8 +64,5 @@ def _sample_rows(run: Run) -> Iterator[dict[str, Any]]:
 
 
 def _run_row(run: Run) -> dict[str, Any]:
-    row = {"environment_id": fingerprint(run.environment), "parameters_id": fingerprint(run.parameters)}
-    for name in {column.name for column in BENCHMARK_RUNS.columns} - row.keys():
-        value = getattr(run, name)
-        row[name] = canonical(value) if isinstance(value, dict) else value
-    return row
+    values = {column.name: getattr(run, column.name) for column in BENCHMARK_RUNS.columns}
+    return {name: canonical(value) if isinstance(value, dict) else value for name, value in values.items()}

@@ -13,10 +13,10 @@ BENCHMARK_RUNS = Table(
         RUN_ID,
         SUITE,
         REVISION,
-        Column("status", "VARCHAR", "`succeeded` or `failed`. A failed run keeps the cases that it finished."),
+        Column("status", "VARCHAR", "`running`, `succeeded`, `failed` or `cancelled`. Finished cases are always kept."),
         Column("started_at", "TIMESTAMPTZ", "When it started; null where an imported file does not say."),
         Column("finished_at", "TIMESTAMPTZ", "When it ended."),
-        Column("environment_id", "VARCHAR", "A hash of `environment`."),
+        Column("environment_id", "VARCHAR", "The name given as `--environment`, else a hash of `environment`."),
         Column("environment", "VARCHAR", "Hardware and backend, as JSON."),
         Column("parameters_id", "VARCHAR", "A hash of `parameters`."),
         Column("parameters", "VARCHAR", "The sizes and options that shape the numbers, as JSON."),
@@ -27,6 +27,7 @@ BENCHMARK_RUNS = Table(
         Column("error", "VARCHAR", "Why the run failed."),
         Column("source", "VARCHAR", "The file that it was imported from."),
         Column("source_hash", "VARCHAR", "That file's content hash."),
+        Column("branch", "VARCHAR", "The branch that was tested; null where none was named."),
     ),
 )
 
