@@ -1,6 +1,6 @@
 """What history adds to the benchmark tables."""
 
-from perf_assets.benchmarks.tables import RUN_ID, SUITE
+from perf_assets.benchmarks.tables import SUITE
 from perf_assets.store import Column, Table
 
 SERIES_ID = Column("series_id", "VARCHAR", "A hash of suite, metric, unit, parameters and environment.")
@@ -66,15 +66,4 @@ METRIC_DIRECTIONS = Table(
     ),
 )
 
-IMPORTED_RUNS = Table(
-    "imported_runs",
-    "What orders imported runs, beside their start times and revisions.",
-    (
-        RUN_ID,
-        Column("format", "VARCHAR", "The kind of file that it came from."),
-        Column("committed_at", "TIMESTAMPTZ", "When its revision was committed, where the file says."),
-        Column("arrival", "BIGINT", "Rises from import to import, and down the rows of a file."),
-    ),
-)
-
-TABLES = (METRIC_CHANGES, ACCEPTED_SHIFTS, METRIC_DIRECTIONS, IMPORTED_RUNS)
+TABLES = (METRIC_CHANGES, ACCEPTED_SHIFTS, METRIC_DIRECTIONS)

@@ -4,7 +4,8 @@ import pytest
 from perf_assets import inbox
 from perf_assets.definitions import defs
 from perf_assets.defs.benchmarks.tables import TABLE_ASSETS
-from perf_assets.defs.history.automation import dropped_results, nightly, outdated_changes
+from perf_assets.defs.history.automation import nightly, outdated_changes
+from perf_assets.defs.imports.sensor import dropped_results
 from perf_assets.defs.store import StoreResource
 from perf_assets_tests.history.builders import add_runs, noisy, ray_file, rows, write
 

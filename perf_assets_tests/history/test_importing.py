@@ -11,7 +11,7 @@ import yaml
 
 from perf_assets import inbox
 from perf_assets.catalog import open_store
-from perf_assets.defs.history.automation import dropped_results
+from perf_assets.defs.imports.sensor import dropped_results
 from perf_assets.defs.store import StoreResource
 from perf_assets_tests.history.builders import history_of, import_into, ray_file, read, rows, write
 

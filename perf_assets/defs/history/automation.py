@@ -2,22 +2,17 @@
 
 import dagster as dg
 
-from perf_assets import inbox
 from perf_assets.defs.benchmarks.tables import TABLE_ASSETS
-from perf_assets.defs.history.assets import DROP_FOLDER, ImportConfig, imported_results, metric_changes
+from perf_assets.defs.history.assets import metric_changes
 from perf_assets.defs.jobs import asset_job
 from perf_assets.defs.pipelines.tables import pipeline_runs, pipeline_tasks
 from perf_assets.defs.store import StoreResource
 from perf_assets.history.freshness import changes_are_current, table_versions
-from perf_assets.text import counted
 
 DOWNSTREAM = [asset.key for asset in (*TABLE_ASSETS, metric_changes)]
 PIPELINE_TABLES = [pipeline_runs.key, pipeline_tasks.key]
 QUICK_SUITES = [dg.AssetKey(name) for name in ("serve", "placement_groups", "pipelines")]
 
-import_results = asset_job(
-    "import_results", [imported_results.key, *PIPELINE_TABLES, *DOWNSTREAM], "Imports results, then finds shifts."
-)
 detect_changes = asset_job("detect_changes", DOWNSTREAM, "Finds level shifts, and runs the gate.")
 nightly_benchmarks = asset_job(
     "nightly_benchmarks",
@@ -35,23 +30,6 @@ nightly = dg.ScheduleDefinition(
     default_status=dg.DefaultScheduleStatus.STOPPED,
     description="Runs the quick suites and the gate at 02:00 UTC.",
 )
-
-
-@dg.sensor(
-    job=import_results, default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=inbox.LEAST_PAUSE_S
-)
-def dropped_results(context: dg.SensorEvaluationContext, store: StoreResource) -> dg.RunRequest | dg.SkipReason:
-    """Imports what is dropped into `results` in the data folder."""
-    folder = store.open().root / DROP_FOLDER
-    found = inbox.scan(folder)
-    settled = [file for file in found if file.settled]
-    if not settled or (signature := inbox.signature(settled)) == context.cursor:
-        copying = len(found) - len(settled)
-        return dg.SkipReason(
-            f"Waiting for {counted(copying, 'file')} to settle." if copying else f"Nothing new in {folder}."
-        )
-    context.update_cursor(signature)
-    return dg.RunRequest(run_config=dg.RunConfig({imported_results.op.name: ImportConfig(settled_only=True)}))
 
 
 @dg.sensor(job=detect_changes, default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=10)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,7 +15,7 @@ from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.history.importers import files, pipelines_csv, plain_csv, spelling
 from perf_assets.history.importers.gather import TEKTON, Gathered, Request, gather
 from perf_assets.history.importers.result import Result
-from perf_assets.history.tables import IMPORTED_RUNS
+from perf_assets.history.importers.tables import IMPORTED_RUNS
 from perf_assets.store import Provenance, Rows, Store, Table
 from perf_assets.store.files import locked
 from perf_assets.text import counted
@@ -191,9 +192,10 @@ def _inputs(results: list[Result], gathered: Gathered) -> dict[str, str]:
 
 
 def _rows(arrivals: list[tuple[int, Result]]) -> dict[Table, Rows]:
+    now = datetime.now(UTC)
     others: dict[Table, list[dict[str, Any]]] = defaultdict(list)
     for arrival, result in arrivals:
-        order = {"format": result.format, "committed_at": result.committed_at, "arrival": arrival}
+        order = {"format": result.format, "committed_at": result.committed_at, "arrival": arrival, "imported_at": now}
         for table, rows in (result.rows | {IMPORTED_RUNS: [order]}).items():
             others[table] += (row | {"run_id": result.run.run_id} for row in rows)
     return table_rows([result.run for _, result in arrivals]) | others
