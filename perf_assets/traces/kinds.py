@@ -1,7 +1,10 @@
-"""The three tables of a trace that are kept, in the terms of 2019."""
+"""The tables of a trace that are kept, in the terms of 2019."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+PARSER_VERSION = "2"
+"""Raise it when a shard would give other rows than before: shards are then parsed again, and figures counted again."""
 
 
 @dataclass(frozen=True)
@@ -9,7 +12,7 @@ class Kind:
     name: str
     integers: Mapping[str, str]
     """Each field with its Arrow type."""
-    resources: str
+    resources: str | None
     """The field that holds `cpus` and `memory`."""
     never_empty: tuple[str, ...]
     """Any field may be null, but a file in which one of these is always null is some other table."""
@@ -17,7 +20,7 @@ class Kind:
     @property
     def fields(self) -> dict[str, str]:
         """The name in the parsed file, and the dotted name in Google's."""
-        amounts = {"cpu": f"{self.resources}.cpus", "memory": f"{self.resources}.memory"}
+        amounts = {"cpu": f"{self.resources}.cpus", "memory": f"{self.resources}.memory"} if self.resources else {}
         return {name: name for name in self.integers} | amounts
 
 
@@ -47,8 +50,26 @@ MACHINES = Kind(
     "capacity",
     ("time", "machine_id", "type"),
 )
-KINDS = {kind.name: kind for kind in (EVENTS, USAGE, MACHINES)}
+COLLECTIONS = Kind(
+    "collection_events",
+    {
+        "time": "int64",
+        "type": "int8",
+        "collection_id": "int64",
+        "collection_type": "int8",
+        "priority": "int32",
+        "scheduling_class": "int8",
+        "parent_collection_id": "int64",
+        "scheduler": "int8",
+        "vertical_scaling": "int8",
+    },
+    None,
+    ("time", "type", "collection_id"),
+)
+FIGURE8_KINDS = {kind.name: kind for kind in (EVENTS, USAGE, MACHINES)}
+KINDS = FIGURE8_KINDS
 KINDS_BY_TABLE = KINDS | {"task_events": EVENTS, "task_usage": USAGE}
+KINDS_BY_TABLE |= {COLLECTIONS.name: COLLECTIONS, "job_events": COLLECTIONS}
 
 # A self-made export may leave these columns out.
 OPTIONAL_FIELDS = {
@@ -58,4 +79,7 @@ OPTIONAL_FIELDS = {
     "priority",
     "scheduling_class",
     "missing_data_reason",
+    "parent_collection_id",
+    "scheduler",
+    "vertical_scaling",
 }

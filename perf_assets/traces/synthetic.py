@@ -4,6 +4,7 @@ It has the real files' awkward parts: unordered shards, quoted integers, missing
 allocs, resizes, gaps in usage, and machines that are added without a capacity.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,7 @@ from perf_assets.traces.codes import AFTER_TRACE, WINDOW_US, Event, MachineEvent
 
 TASKS_PER_MACHINE = 400
 SPAN_WINDOWS = 60
+LONGEST_WAIT_US = 9_000_000
 SHAPES = np.array([(0.592, 0.333), (1, 0.5), (0.709, 0.333), (0.387, 0.333)])
 
 Columns = dict[str, NDArray[Any]]
@@ -39,7 +41,7 @@ def write_cell(
     """Writes the shards and returns their row count. One machine and one job are `crowding` times the usual size."""
     rng = np.random.default_rng(seed)
     machine_ids = 20_000_000 + np.cumsum(rng.integers(1, 40_000_000, machines))
-    numbers = {"instance_events": count(), "instance_usage": count(), "machine_events": count()}
+    numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
     rows = 0
     for table_name, table in _tables(rng, machine_ids, machines_per_shard, crowding):
         shuffled = table.take(rng.permutation(len(table)))
@@ -56,11 +58,14 @@ def _tables(
     rng: np.random.Generator, machine_ids: NDArray[np.int64], machines_per_shard: int, crowding: int
 ) -> Iterator[tuple[str, pa.Table]]:
     yield "machine_events", _machine_events(rng, machine_ids)
+    collections = []
     for shard, first in enumerate(range(0, len(machine_ids), machines_per_shard)):
         size = min(machines_per_shard, len(machine_ids) - first) * TASKS_PER_MACHINE
         tasks = _tasks(rng, size, machine_ids, shard, crowding)
         yield "instance_events", _instance_events(rng, tasks)
         yield "instance_usage", _instance_usage(rng, tasks)
+        collections.append(_collection_events(tasks))
+    yield "collection_events", pa.concat_tables(collections)
 
 
 def _machine_events(rng: np.random.Generator, ids: NDArray[np.int64]) -> pa.Table:
@@ -111,7 +116,7 @@ def _tasks(rng: np.random.Generator, size: int, machine_ids: NDArray[np.int64], 
 def _instance_events(rng: np.random.Generator, tasks: Columns) -> pa.Table:
     size = len(tasks["start"])
     start, end = tasks["start"], tasks["end"]
-    submitted = np.maximum(start - rng.integers(0, 2, size) * rng.integers(0, 9_000_000, size), 0)
+    submitted = np.maximum(start - rng.integers(0, 2, size) * rng.integers(0, LONGEST_WAIT_US, size), 0)
     steps: list[tuple[Any, NDArray[np.int64], float]] = [
         (Event.SUBMIT, submitted, 1),
         (Event.ENABLE, submitted, 0.8),
@@ -134,6 +139,24 @@ def _instance_events(rng: np.random.Generator, tasks: Columns) -> pa.Table:
             "alloc_instance_index": _alloc_index(task),
             "resource_request": _resources(task["cpu"] * resized, task["memory"], missing=rng.random(rows) < 0.002),
             "constraint": pa.ListArray.from_arrays(np.zeros(rows + 1, np.int32), pa.array([], pa.float64())),
+        }
+    )
+
+
+def _collection_events(tasks: Columns) -> pa.Table:
+    """A job is submitted just before its first task starts, and ends with its last task, as its task 0 did."""
+    first = np.flatnonzero(tasks["instance_index"] == 0)
+    start, end = np.minimum.reduceat(tasks["start"], first), np.maximum.reduceat(tasks["end"], first)
+    submitted = np.maximum(start - LONGEST_WAIT_US, 0)
+    ending = np.where(np.isin(tasks["ending"][first], [Event.FAIL, Event.FINISH]), tasks["ending"][first], Event.KILL)
+    opening = np.repeat([Event.SUBMIT, Event.ENABLE, Event.SCHEDULE], len(first))
+    shared = ("collection_id", "scheduling_class", "collection_type", "priority", "alloc_collection_id")
+    return pa.table(
+        {
+            "time": np.concatenate([submitted, submitted, start, end]),
+            "type": np.concatenate([opening, ending]),
+            **{name: np.tile(tasks[name][first], 4) for name in shared},
+            "user": pa.repeat("synthetic".ljust(44, "="), 4 * len(first)),
         }
     )
 
