@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 Better = Literal["lower", "higher"]
-Unit = Literal["s", "ms", "us", "ns", "requests/s", "tokens/s", "1/s", "MB", "count"]
+Unit = Literal["s", "ms", "us", "ns", "requests/s", "tokens/s", "1/s", "runs/min", "MB", "count"]
 Statistic = Literal["mean", "std", "min", "max", "p50", "p90", "p95", "p99"]
 PERCENTILES: tuple[Statistic, ...] = ("p50", "p90", "p95", "p99")
 TIME_UNITS: tuple[Unit, ...] = ("s", "ms", "us", "ns")
@@ -48,6 +48,8 @@ class Metric:
     std: float | None = None
     sample_size: int | None = None
     sample_name: str | None = None
+    best: float | None = None
+    median: float | None = None
 
 
 @dataclass

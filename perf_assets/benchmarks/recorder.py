@@ -1,37 +1,48 @@
 """Keeps a run on disk while it is measured, so that no way of stopping loses a finished case."""
 
+import gc
 import logging
 import os
 import platform
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import perf_assets
+from perf_assets.benchmarks.branches import ci_branch
 from perf_assets.benchmarks.model import Measurement, Run
 from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.errors import PerfAssetsError, RunFailedError
 from perf_assets.store import Provenance, Published, Rows, Store, Table
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 log = logging.getLogger(__name__)
 
-UNFINISHED = "Unfinished: the run is still going, or its process was killed."
+PROBLEMS_SHOWN = 5
 
 
 class Recorder:
-    """What a suite reports to. It fills in `run.revision`, `environment` and `versions` as it learns them."""
+    """What a suite reports to. The suite fills in `run.revision`, `environment` and `versions` as it learns them.
 
-    published: Published
+    Nothing is stored before the first `add`, `skip` or `save`, so input that is refused earlier leaves no run.
+    """
 
-    def __init__(self, store: Store, provenance: Provenance, run: Run) -> None:
+    def __init__(self, store: Store, provenance: Provenance | None, run: Run) -> None:
+        self.store = store
         self.run = run
         self.other_tables: dict[Table, Rows] = {}
-        """Rows that a suite publishes along with the run."""
-        self._store = store
+        """Rows that the suite publishes along with the run."""
+        self.inputs = dict(provenance.inputs if provenance else {})
+        """For lineage: each file or system that was read, with its hash or version."""
+        self.problems: dict[str, Sequence[str]] = {}
+        """What each check found."""
+        self.published: Published | None = None
         self._provenance = provenance
 
     def add(self, *measurements: Measurement) -> None:
@@ -42,20 +53,37 @@ class Recorder:
         self.run.skipped[case] = reason
         self.save()
 
+    def check(self, name: str, problems: Sequence[str]) -> None:
+        """Reports one of the suite's checks. Any problem fails the run."""
+        self.problems[name] = problems
+        if problems:
+            self.run.error = f"The check {name} found: {'; '.join(problems[:PROBLEMS_SHOWN])}."
+
     def save(self) -> None:
-        run = self.run if self.run.finished_at else replace(self.run, error=UNFINISHED)
+        if self._provenance is None:
+            return
+        run = self.run
         provenance = replace(
-            self._provenance,
-            partition=run.run_id,
-            settings=run.parameters,
-            inputs={**run.versions, **self._provenance.inputs},
+            self._provenance, partition=run.run_id, settings=run.parameters, inputs=run.versions | self.inputs
         )
-        self.published = self._store.publish(provenance, table_rows([run]) | self.other_tables)
+        self.published = self.store.publish(provenance, table_rows([run]) | self.other_tables)
+
+    def frame(self, table: Table) -> "pd.DataFrame":
+        """The run's rows of `table`, as last saved."""
+        saved = self.published.tables if self.published else {}
+        rows: pd.DataFrame = saved.get(table, table.conform([])).to_pandas()
+        return rows
 
 
 @contextmanager
 def recording(
-    store: Store, provenance: Provenance, suite: str, revision: str | None, parameters: Mapping[str, Any]
+    store: Store,
+    provenance: Provenance | None,
+    suite: str,
+    revision: str | None,
+    parameters: Mapping[str, Any],
+    branch: str | None = None,
+    environment: str | None = None,
 ) -> Iterator[Recorder]:
     """Records the block as one run. It fails if the block raises, sets `run.error`, or has a case that only failed."""
     now = datetime.now(UTC)
@@ -67,18 +95,27 @@ def recording(
         parameters=dict(parameters),
         versions={"perf-assets": perf_assets.__version__, "python": platform.python_version()},
         load_average=os.getloadavg()[0],
+        branch=branch or ci_branch(),
+        environment_name=environment,
+        unfinished="running",
     )
     recorder = Recorder(store, provenance, run)
+    # Searching all that was imported for garbage takes some 0.2 s, which could fall inside a timed call.
+    gc.freeze()
     cpu_before = time.process_time()
     try:
         yield recorder
-        run.error = run.error or _failed_case(run)
     except BaseException as error:
-        run.error = _reason(error)
-        _finish(recorder, cpu_before)
-        if run.measurements:
-            log.info("The finished cases are kept as run %s", run.run_id)
+        if not isinstance(error, Exception):
+            run.unfinished, run.error = "cancelled", None
+        else:
+            run.error = str(error) if isinstance(error, PerfAssetsError) else f"{type(error).__name__}: {error}"
+        if recorder.published:
+            _finish(recorder, cpu_before)
+            if run.measurements:
+                log.info("The finished cases are kept as run %s", run.run_id)
         raise
+    run.error = run.error or _failed_case(run)
     _finish(recorder, cpu_before)
     if run.error:
         raise RunFailedError(f"{run.run_id} failed: {run.error}")
@@ -88,6 +125,8 @@ def _finish(recorder: Recorder, cpu_before: float) -> None:
     run = recorder.run
     run.finished_at = datetime.now(UTC)
     run.revision = run.revision or "unknown"
+    if run.unfinished == "running":
+        run.unfinished = None
     if run.client_cpu_s is None:
         run.client_cpu_s = time.process_time() - cpu_before
     recorder.save()
@@ -96,9 +135,3 @@ def _finish(recorder: Recorder, cpu_before: float) -> None:
 def _failed_case(run: Run) -> str | None:
     failed = (case for case in run.measurements if case.errors and not case.values)
     return next((f"Every call of {case.name} failed: {case.errors[0]}" for case in failed), None)
-
-
-def _reason(error: BaseException) -> str:
-    if not isinstance(error, Exception):
-        return "Interrupted."
-    return str(error) if isinstance(error, PerfAssetsError) else f"{type(error).__name__}: {error}"

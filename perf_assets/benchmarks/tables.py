@@ -45,6 +45,8 @@ BENCHMARK_METRICS = Table(
         Column("std", "DOUBLE", "For a mean, the samples' standard deviation.", ("benchmark_samples.value",)),
         Column("sample_size", "BIGINT", "How many samples it rests on.", ("benchmark_samples.value",)),
         Column("sample_name", "VARCHAR", "The `name` of those samples.", ("benchmark_samples.name",)),
+        Column("best", "DOUBLE", "Where a harness repeats the same work, its best repetition."),
+        Column("median", "DOUBLE", "Where a harness repeats the same work, its median repetition."),
     ),
 )
 

@@ -1,13 +1,31 @@
 """What the `bench` commands share."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from perf_assets.cli.history import current_store
 from perf_assets.cli.labels import label
 from perf_assets.cli.output import Command, format_option, print_rows
+
+if TYPE_CHECKING:
+    from perf_assets.benchmarks.suite import Suite
+
+
+def suite_command(suite: "Suite[Any]") -> click.Command:
+    from perf_assets.benchmarks.flags import config_of, parameters_of
+
+    @click.command(suite.name, help=suite.description, params=parameters_of(suite.options))
+    @format_option
+    def command(output_format: str, **parsed: Any) -> None:
+        config = config_of(suite.options, parsed)
+        # Before Dagster keeps the config, which must not hold a password that is then refused.
+        suite.options.of(config)
+        resources = {name: config.pop(name) for name in suite.options.resources()}
+        run_suite(suite.asset, config, output_format, resources=resources)
+
+    return command
 
 
 def suite_options(command: Command) -> Command:

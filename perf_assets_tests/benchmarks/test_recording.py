@@ -3,7 +3,7 @@
 import pytest
 
 from perf_assets.benchmarks.model import Measurement, fingerprint
-from perf_assets.benchmarks.recorder import UNFINISHED, recording
+from perf_assets.benchmarks.recorder import recording
 from perf_assets.benchmarks.summaries import summarise
 from perf_assets.errors import RunFailedError
 from perf_assets.store import Provenance
@@ -51,16 +51,20 @@ def test_a_finished_case_is_on_disk_before_the_run_ends(store):
     with recorded(store) as recorder:
         recorder.add(DONE)
         assert store.query("SELECT status, error, value FROM benchmark_runs JOIN benchmark_metrics USING (run_id)") == [
-            {"status": "failed", "error": UNFINISHED, "value": 2}
+            {"status": "running", "error": None, "value": 2}
         ]
     assert store.query("SELECT count(*) AS n FROM benchmark_samples") == [{"n": 2}]
 
 
 @pytest.mark.parametrize(
-    ("cause", "reason"),
-    [(KeyboardInterrupt(), "Interrupted."), (RunFailedError("It hung."), "It hung."), (KeyError(1), "KeyError: 1")],
+    ("cause", "status", "reason"),
+    [
+        (KeyboardInterrupt(), "cancelled", None),
+        (RunFailedError("It hung."), "failed", "It hung."),
+        (KeyError(1), "failed", "KeyError: 1"),
+    ],
 )
-def test_a_stopped_run_says_why_and_keeps_what_it_finished(store, cause, reason):
+def test_a_stopped_run_says_why_and_keeps_what_it_finished(store, cause, status, reason):
     def stop():
         with recorded(store) as recorder:
             recorder.add(DONE)
@@ -69,7 +73,7 @@ def test_a_stopped_run_says_why_and_keeps_what_it_finished(store, cause, reason)
     with pytest.raises(type(cause)):
         stop()
     assert store.query("SELECT status, error, name FROM benchmark_runs JOIN benchmark_metrics USING (run_id)") == [
-        {"status": "failed", "error": reason, "name": "done"}
+        {"status": status, "error": reason, "name": "done"}
     ]
 
 

@@ -10,7 +10,8 @@ import pytest
 import urllib3
 
 from perf_assets.definitions import defs
-from perf_assets.engines.ray.keeper import contained
+from perf_assets.engines.ray.job import Job
+from perf_assets.engines.ray.supervisor import contained
 from perf_assets_tests.ray import names
 from perf_assets_tests.ray.support import in_its_fourth_case, metrics, only_run
 from perf_assets_tests.support import free_port, wait_for
@@ -45,7 +46,7 @@ def running(tmp_path_factory):
     python = output.parent / "python" / Path(sys.executable).relative_to(sys.prefix)
     path = f"PATH={python.parent}{os.pathsep}{os.environ['PATH']}"
     command = ["env", path, "RAY_AUTH_TOKEN=token-of-the-test", python, "-P", script, *map(str, ports)]
-    with output.open("w") as log, contained(command, stdout=log, stderr=log) as head:
+    with output.open("w") as log, contained(command, Job("", None), stdout=log, stderr=log) as head:
         wait_for(lambda: head.poll() is not None or "\nready\n" in output.read_text(), "the cluster", timeout=300)
         assert head.poll() is None, output.read_text()
         yield UsersCluster(*(f"http://127.0.0.1:{port}" for port in ports), "token-of-the-test")

@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from perf_assets.benchmarks.model import Better, Measurement, Unit
-from perf_assets.benchmarks.plan import Plan, setting
+from perf_assets.benchmarks.options import SuiteOptions, option, resource
+from perf_assets.benchmarks.ray.cluster import RayCluster
 
 FULL_TARGETS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 3072, 4096, 8192)
 DENSER_ABOVE = 4096
@@ -29,18 +30,19 @@ HEALTH: dict[str, tuple[str, str | None, Unit, Better | None]] = {
 
 
 @dataclass(frozen=True)
-class ControllerPlan(Plan):
-    suite = "serve-controller"
-
-    targets: tuple[int, ...] = setting((1, 2, 4, 8), FULL_TARGETS, "Numbers of replicas to scale to.", option="target")
-    samples: int = setting(5, 36, "Samples at each target.")
-    interval_s: float = setting(1.0, 5.0, "Seconds between samples.", least=0.01)
-    settle_s: float = setting(10.0, 10.0, "Seconds for scaling to pass out of the controller's averages.", least=0)
-    replica_cpus: float = setting(0.1, 0.4, "CPUs that a replica reserves; less above 4096 replicas.", least=0.001)
-    replicas_per_node: int = setting(34, 34, "The most replicas on one node.", most=100)
-    backends: int = setting(1, 5, "Replicas that hold the requests open. Each reserves half as much CPU.")
-    cluster_grows: bool = setting(False, False, "Try every target: the cluster adds nodes.", shapes_numbers=False)
-    timeout_s: float = setting(180.0, 2400.0, "Seconds in which a target must be reached.", shapes_numbers=False)
+class ControllerOptions(SuiteOptions):
+    ray: RayCluster = resource(RayCluster)  # noqa: RUF009
+    targets: tuple[int, ...] = option(
+        (1, 2, 4, 8), "Numbers of replicas to scale to.", full=FULL_TARGETS, flag="--target"
+    )
+    samples: int = option(5, "Samples at each target.", full=36)
+    interval_s: float = option(1.0, "Seconds between samples.", full=5.0, least=0.01)
+    settle_s: float = option(10.0, "Seconds for scaling to pass out of the controller's averages.", least=0)
+    replica_cpus: float = option(0.1, "CPUs that a replica reserves; less above 4096 replicas.", full=0.4, least=0.001)
+    replicas_per_node: int = option(34, "The most replicas on one node.", most=100)
+    backends: int = option(1, "Replicas that hold the requests open. Each reserves half as much CPU.", full=5)
+    cluster_grows: bool = option(False, "Try every target: the cluster adds nodes.", series=False)
+    timeout_s: float = option(180.0, "Seconds in which a target must be reached.", full=2400.0, series=False)
 
     def cpus_at(self, target: int) -> float:
         return round(self.replica_cpus * min(1, DENSER_ABOVE / target), 4)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from perf_assets.benchmarks.load import Call, Load
 from perf_assets.benchmarks.model import Measurement, Statistic
-from perf_assets.benchmarks.ray.serve import Case, ServePlan
+from perf_assets.benchmarks.ray.serve import Case, ServeOptions
 
 WARM_UP_S = 0.1
 FIXED_RATE_WARM_UP = 20
@@ -23,10 +23,10 @@ def payload(case: Case) -> str:
     return random.Random(0).randbytes(case.payload_size // 2).hex().upper()
 
 
-async def measure(case: Case, plan: ServePlan, call: Call) -> Outcome:
-    load = Load(call, plan.timeout_s, case.concurrency)
+async def measure(case: Case, options: ServeOptions, call: Call) -> Outcome:
+    load = Load(call, options.timeout_s, case.concurrency)
     cpu_before = time.process_time()
-    await _drive(load, case, plan)
+    await _drive(load, case, options)
     cpu_s = time.process_time() - cpu_before
     if not load.gave_up:
         return Outcome(_measurements(load, case), cpu_s)
@@ -35,21 +35,21 @@ async def measure(case: Case, plan: ServePlan, call: Call) -> Outcome:
     return Outcome(_measurements(load, case), cpu_s, f"Call after call of {case.name} failed: {load.errors[-1]}")
 
 
-async def _drive(load: Load, case: Case, plan: ServePlan) -> None:
+async def _drive(load: Load, case: Case, options: ServeOptions) -> None:
     if case.kind == "latency":
-        await load.serial(max(1, plan.requests_of(case) // 5))
+        await load.serial(max(1, options.requests_of(case) // 5))
         load.end_warm_up()
-        await load.serial(plan.requests_of(case))
+        await load.serial(options.requests_of(case))
     elif case.kind == "fixed-rate":
         await load.serial(FIXED_RATE_WARM_UP)
         load.end_warm_up()
-        await load.fixed_rate(plan.rate, plan.rate_s)
+        await load.fixed_rate(options.rate, options.rate_s)
     else:
-        trials, trial_s = (plan.stream_trials, 0) if case.kind == "streaming" else (plan.trials, plan.trial_s)
+        trials, trial_s = (options.stream_trials, 0) if case.kind == "streaming" else (options.trials, options.trial_s)
         await load.trial(min(trial_s, WARM_UP_S))
         load.end_warm_up()
         for _ in range(trials):
-            await load.trial(trial_s, batches=plan.batches)
+            await load.trial(trial_s, batches=options.batches)
 
 
 def _measurements(load: Load, case: Case) -> list[Measurement]:

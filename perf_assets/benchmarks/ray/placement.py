@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from perf_assets.benchmarks.model import PERCENTILES, Measurement, Statistic
-from perf_assets.benchmarks.plan import Plan, setting
+from perf_assets.benchmarks.options import SuiteOptions, option, resource
+from perf_assets.benchmarks.ray.cluster import RayCluster
 
 RESOURCE = "pg_custom"
+NO_LEAK = "no_leaked_resources"
 SHARE_MADE_BY_DRIVER = 0.3
 
 Fate = Literal["remove", "task", "actor", "idle"]
@@ -26,18 +28,17 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class PlacementPlan(Plan):
-    suite = "placement-groups"
-
-    nodes: int = setting(3, 5, "Bundles in a group, and worker nodes of the embedded cluster.", most=100)
-    groups: int = setting(100, 666, "Groups in each scenario.", most=100_000)
-    rounds: int = setting(3, 1, "How often the burst is repeated.")
-    launchers: int = setting(3, 3, "Tasks that churn groups at the same time.", most=100)
-    tasks_in_flight: int = setting(2, 2, "The most tasks that a launcher runs at once.", most=100)
-    actors: int = setting(2, 5, "The most actors that a launcher starts.", least=0, most=100)
-    seed: int = setting(0, 0, "Decides which groups are removed, and which get work.", least=0, most=2**63)
-    timeout_s: float = setting(120.0, 1200.0, "Seconds in which a scenario must end.", shapes_numbers=False)
-    release_s: float = setting(10.0, 60.0, "Seconds until resources still held are a leak.", shapes_numbers=False)
+class PlacementOptions(SuiteOptions):
+    ray: RayCluster = resource(RayCluster)  # noqa: RUF009
+    nodes: int = option(3, "Bundles in a group, and worker nodes of the embedded cluster.", full=5, most=100)
+    groups: int = option(100, "Groups in each scenario.", full=666, most=100_000)
+    rounds: int = option(3, "How often the burst is repeated.", full=1)
+    launchers: int = option(3, "Tasks that churn groups at the same time.", most=100)
+    tasks_in_flight: int = option(2, "The most tasks that a launcher runs at once.", most=100)
+    actors: int = option(2, "The most actors that a launcher starts.", full=5, least=0, most=100)
+    seed: int = option(0, "Decides which groups are removed, and which get work.", least=0, most=2**63)
+    timeout_s: float = option(120.0, "Seconds in which a scenario must end.", full=1200.0, series=False)
+    release_s: float = option(10.0, "Seconds until resources still held are a leak.", full=60.0, series=False)
 
     def launches(self) -> list[Launch]:
         """Half of the groups are removed at once; of the rest, half get a task and the first few others an actor."""

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from perf_assets.benchmarks.plan import Plan, setting
+from perf_assets.benchmarks.options import SuiteOptions, option, resource
+from perf_assets.benchmarks.ray.cluster import RayCluster
 from perf_assets.errors import BadInputError
 
-PROTOCOLS = ("http", "grpc", "handle")
-KINDS = ("latency", "throughput", "streaming", "fixed-rate")
+Protocol = Literal["http", "grpc", "handle"]
+Kind = Literal["latency", "throughput", "streaming", "fixed-rate"]
+PROTOCOLS, KINDS = get_args(Protocol), get_args(Kind)
 PAIRS = ("5:100", "100:100", "800:800")
 PAYLOADS = {"": 0, "_1mb": 1_000_000, "_10mb": 10_000_000}
 # Serve's default, which metric names leave out.
@@ -36,29 +38,26 @@ class Case:
 
 
 @dataclass(frozen=True)
-class ServePlan(Plan):
-    suite = "serve"
-
-    protocols: tuple[str, ...] = setting(
-        PROTOCOLS, PROTOCOLS, "Protocols to measure.", choices=PROTOCOLS, option="protocol", shapes_numbers=False
+class ServeOptions(SuiteOptions):
+    ray: RayCluster = resource(RayCluster)  # noqa: RUF009
+    protocols: tuple[Protocol, ...] = option(PROTOCOLS, "Protocols to measure.", flag="--protocol", series=False)
+    kinds: tuple[Kind, ...] = option(KINDS, "Kinds of case to run.", flag="--kind", series=False)
+    requests: int = option(300, "Timed requests of a latency case. A fifth as many warm it up.", full=500)
+    payload_requests: int = option(60, "The same, for the 1 MB and 10 MB cases.", full=500)
+    pairs: tuple[str, ...] = option(
+        PAIRS, "Throughput cases, as MAX_ONGOING:CONCURRENCY.", flag="--pair", metavar="N:N"
     )
-    kinds: tuple[str, ...] = setting(
-        KINDS, KINDS, "Kinds of case to run.", choices=KINDS, option="kind", shapes_numbers=False
-    )
-    requests: int = setting(300, 500, "Timed requests of a latency case. A fifth as many warm it up.")
-    payload_requests: int = setting(60, 500, "The same, for the 1 MB and 10 MB cases.")
-    pairs: tuple[str, ...] = setting(PAIRS, PAIRS, "Throughput cases, as MAX_ONGOING:CONCURRENCY.", option="pair")
-    trials: int = setting(3, 50, "Trials of a throughput case.")
-    trial_s: float = setting(0.75, 5.0, "Seconds for which a trial sends requests.", least=0)
-    batches: bool = setting(False, False, "Send in batches and wait for each whole batch, as Ray's own script does.")
-    streams: int = setting(20, 150, "Concurrent streams through a router or a handle.", most=MOST_CONCURRENT)
-    http_streams: int = setting(50, 500, "Concurrent streams straight over HTTP.", most=MOST_CONCURRENT)
-    stream_trials: int = setting(3, 10, "Trials of a streaming case.")
-    tokens: int = setting(40, 1000, "Tokens in a stream.")
-    token_delay_ms: float = setting(10.0, 10.0, "The pause before each token.", least=0)
-    rate: float = setting(50.0, 50.0, "Requests a second in a fixed-rate case.", least=0.01)
-    rate_s: float = setting(3.0, 60.0, "Seconds that a fixed-rate case lasts.", least=0.01)
-    timeout_s: float = setting(60.0, 600.0, "Seconds until a request has failed.", least=0.001, shapes_numbers=False)
+    trials: int = option(3, "Trials of a throughput case.", full=50)
+    trial_s: float = option(0.75, "Seconds for which a trial sends requests.", full=5.0, least=0)
+    batches: bool = option(False, "Send in batches and wait for each whole batch, as Ray's own script does.")
+    streams: int = option(20, "Concurrent streams through a router or a handle.", full=150, most=MOST_CONCURRENT)
+    http_streams: int = option(50, "Concurrent streams straight over HTTP.", full=500, most=MOST_CONCURRENT)
+    stream_trials: int = option(3, "Trials of a streaming case.", full=10)
+    tokens: int = option(40, "Tokens in a stream.", full=1000)
+    token_delay_ms: float = option(10.0, "The pause before each token.", least=0)
+    rate: float = option(50.0, "Requests a second in a fixed-rate case.", least=0.01)
+    rate_s: float = option(3.0, "Seconds that a fixed-rate case lasts.", full=60.0, least=0.01)
+    timeout_s: float = option(60.0, "Seconds until a request has failed.", full=600.0, least=0.001, series=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,6 +92,9 @@ class ServePlan(Plan):
             yield Case("http_intermediate_streaming", protocol, "streaming", routed, self.streams)
         if protocol == "handle":
             yield Case("handle_streaming", protocol, "streaming", direct, self.streams)
+
+    def common_name(self, metric: str) -> str:
+        return re.sub(r"_[\d_]+_max_ongoing_requests", "", metric) if len(self.pairs) == 1 else metric
 
     def requests_of(self, case: Case) -> int:
         return self.payload_requests if case.payload_size else self.requests

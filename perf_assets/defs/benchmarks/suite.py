@@ -1,65 +1,83 @@
-"""What every suite's asset has in common."""
+"""Recording a run inside an asset, and describing it to the UI."""
 
-import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
 
 import dagster as dg
 from pydantic import Field
 
+from perf_assets.benchmarks.options import SuiteOptions
 from perf_assets.benchmarks.recorder import Recorder, recording
-from perf_assets.benchmarks.tables import BENCHMARK_METRICS, BENCHMARK_SAMPLES
-from perf_assets.defs.describe import described
+from perf_assets.benchmarks.tables import BENCHMARK_METRICS
+from perf_assets.defs.describe import picture
 from perf_assets.defs.store import StoreResource, provenance
+from perf_assets.text import markdown_table
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin as Chart
 
+MOST_PLOTS = 40
+_HELP = {name: declared.meaning for name, declared in SuiteOptions.declared().items()}
+
 
 class SuiteConfig(dg.Config):
-    profile: Literal["quick", "full"] = Field(default="quick", description="quick fits two cores; full is full size.")
-    revision: str | None = Field(default=None, description="A label for what is tested. By default its version.")
+    """The options of every suite, for an asset that is written by hand."""
+
+    profile: Literal["quick", "full"] = Field(default="quick", description=_HELP["profile"])
+    revision: str | None = Field(default=None, description=_HELP["revision"])
+    branch: str | None = Field(default=None, description=_HELP["branch"])
+    environment: str | None = Field(default=None, description=_HELP["environment"])
 
 
 @contextmanager
 def measuring(
     context: dg.AssetExecutionContext,
     store: StoreResource,
-    config: SuiteConfig,
+    config: SuiteOptions | SuiteConfig,
     parameters: Mapping[str, Any],
     inputs: Mapping[str, str] | None = None,
 ) -> Iterator[Recorder]:
     """Records the block as one run of the suite that the asset is named for, with nothing running beside it."""
     suite = context.asset_key.to_user_string().replace("_", "-")
     source = provenance(context, inputs=inputs)
-    with store.alone(), recording(store.open(), source, suite, config.revision, parameters) as recorder:
-        # Searching all that was imported for garbage takes some 0.2 s, which could fall inside a timed call.
-        gc.freeze()
-        yield recorder
+    with (
+        store.alone(),
+        recording(store.open(), source, suite, config.revision, parameters, config.branch, config.environment) as kept,
+    ):
+        yield kept
 
 
 def described_run(
-    recorder: Recorder,
-    *,
-    chart: "Chart | None" = None,
-    checks: Sequence[dg.AssetCheckResult] = (),
-    **metadata: Any,
+    recorder: Recorder, *, chart: "Chart | str | None" = None, key_metrics: Sequence[str] = ("*",), **metadata: Any
 ) -> dg.MaterializeResult[None]:
-    """The materialisation of a finished run: its id, its metrics, and `chart` or else one that suits its units."""
-    from perf_assets.benchmarks.charts import run_chart
-
-    run = recorder.run
+    """A stored run's chart, its facts and every metric. Each key metric is also a number, which the UI plots."""
+    assert recorder.published
+    run, metrics = recorder.run, recorder.published.tables[BENCHMARK_METRICS].to_pylist()
+    rows = [
+        [row["name"], _figure(row["value"]), row["unit"], row["better"], _figure(row["std"]), row["sample_size"]]
+        for row in metrics
+    ]
+    key = [row for row in metrics if any(fnmatchcase(row["name"], pattern) for pattern in key_metrics)]
+    # The UI merges the newest observation with the newest materialisation, so every run has the same entries.
     facts = {
+        "chart": picture(chart) if chart is not None else "This run has no chart.",
+        "status": f"{run.status}: {run.error}" if run.error else run.status,
         "run_id": run.run_id,
         "revision": run.revision,
+        "metrics": dg.MetadataValue.md(markdown_table(["metric", "value", "unit", "better", "std", "samples"], rows)),
         "failed_calls": sum(len(measurement.errors) for measurement in run.measurements),
+        "skipped": dg.MetadataValue.json(run.skipped),
         "environment": dg.MetadataValue.json(run.environment),
         "load_average": run.load_average,
         "client_cpu_s": run.client_cpu_s,
     }
-    if run.skipped:
-        facts["skipped"] = dg.MetadataValue.json(run.skipped)
-    if chart is None:
-        chart = run_chart(recorder.published.tables[BENCHMARK_SAMPLES].to_pandas())
-    return described(recorder.published, BENCHMARK_METRICS, chart=chart, checks=checks, **facts | metadata)
+    plotted = {row["name"]: row["value"] for row in key[:MOST_PLOTS] if row["name"] not in facts}
+    return dg.MaterializeResult(
+        metadata=facts | plotted | metadata, data_version=dg.DataVersion(recorder.published.data_version)
+    )
+
+
+def _figure(value: float | None) -> str | None:
+    return None if value is None else f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.4g}"

@@ -1,23 +1,23 @@
 """The child process that runs a job, and the deadlines that it is held to."""
 
-import json
 import logging
 import os
+import pickle
 import queue
 import subprocess
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from typing import IO, Any
 
+from perf_assets.benchmarks.ray.cluster import RayCluster
 from perf_assets.engines.ray import events
-from perf_assets.engines.ray.bundle import PACKAGE
-from perf_assets.engines.ray.clusters import Embedded, Existing
+from perf_assets.engines.ray.job import PACKAGE, Job
 from perf_assets.errors import RunFailedError
+from perf_assets.settings import variable
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +26,21 @@ FOREIGN = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_", "RAY_JOB_", "RA
 ENDING_S = 60
 
 
-def events_of(cluster: Embedded | Existing, job: Mapping[str, Any]) -> Generator[dict[str, Any], None, None]:
+def events_of(cluster: RayCluster, job: Job) -> Generator[dict[str, Any], None, None]:
     """The events of a child process. Closing its input, as our death also does, tells it to clean up and end."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
+    if cluster.address:
+        # Ray's client then sends our token or none, and never the one of a cluster on this machine.
+        environment["RAY_AUTH_MODE"] = "disabled"
     child = subprocess.Popen(
-        [sys.executable, "-m", f"perf_assets.engines.ray.{cluster.child}"],
+        [sys.executable, "-m", f"perf_assets.engines.ray.{'submit' if cluster.address else 'supervisor'}"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
         cwd=PACKAGE.parent,
-        env={name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)} | cluster.variables,
+        env=environment,
         start_new_session=True,
     )
     assert child.stdin
@@ -44,7 +48,7 @@ def events_of(cluster: Embedded | Existing, job: Mapping[str, Any]) -> Generator
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_pump, args=(child.stdout, lines), daemon=True).start()
     try:
-        print(json.dumps({**asdict(cluster), "job": job}), file=child.stdin, flush=True)
+        print(pickle.dumps((cluster, job, variable("RAY_AUTH_TOKEN"))).hex(), file=child.stdin, flush=True)
         yield from _on_time(lines, cluster.timeout_s)
     finally:
         with suppress(BrokenPipeError):
@@ -54,6 +58,12 @@ def events_of(cluster: Embedded | Existing, job: Mapping[str, Any]) -> Generator
         except subprocess.TimeoutExpired:
             child.kill()
             log.warning("Ray was not cleaned up within %d s. Check for processes or a job left over.", ENDING_S)
+
+
+def read_request() -> tuple[RayCluster, Job, str | None]:
+    """In the child: the cluster, the job, and the token of an existing cluster."""
+    request: tuple[RayCluster, Job, str | None] = pickle.loads(bytes.fromhex(sys.stdin.readline()))
+    return request
 
 
 def _pump(output: IO[str], lines: queue.SimpleQueue[str]) -> None:

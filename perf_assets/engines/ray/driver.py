@@ -1,24 +1,19 @@
 """Runs a suite inside a cluster. As a program, it is the entry point of the Ray job."""
 
-import json
 import os
 import platform
 import resource
 import signal
-import sys
-from collections.abc import Mapping
 from importlib import import_module
-from types import ModuleType
-from typing import Any
 
 import ray
 
 from perf_assets.benchmarks.machine import this_machine
 from perf_assets.engines.ray import events
+from perf_assets.engines.ray.job import Job
 
 MACOS_OPEN_MAX = 10_240
 GRPC_SERVICE = "perf_assets.engines.ray.grpc_service.register"
-SUITES = {"serve": "serve_suite", "serve-controller": "controller_suite", "placement-groups": "placement_suite"}
 
 
 def live_nodes() -> list[dict[str, float]]:
@@ -32,11 +27,7 @@ def allow_many_sockets() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (MACOS_OPEN_MAX if most == resource.RLIM_INFINITY else most, most))
 
 
-def suite_module(job: Mapping[str, Any]) -> ModuleType:
-    return import_module(f"perf_assets.engines.ray.{SUITES[job['suite']]}")
-
-
-def run(job: Mapping[str, Any], backend: str, load_average: float) -> None:
+def run(job: Job, backend: str, load_average: float) -> None:
     nodes = live_nodes()
     cluster = {"backend": backend, "nodes": len(nodes), "cluster_cpus": sum(node.get("CPU", 0) for node in nodes)}
     events.emit(
@@ -45,16 +36,16 @@ def run(job: Mapping[str, Any], backend: str, load_average: float) -> None:
         versions={"ray": ray.__version__, "cluster-python": platform.python_version()},
         load_average=load_average,
     )
-    suite_module(job).run(job)
+    import_module(job.driver).run(job)
     events.emit("finished")
 
 
 if __name__ == "__main__":
     with events.reporting_failure():
         allow_many_sockets()
-        submitted = json.loads(sys.argv[1])
+        submitted = Job.read()
         # Before connecting: then every node unpacks our code, and one that shares this disk deletes it first.
-        suite_module(submitted)
+        import_module(submitted.driver)
         ray.init(log_to_driver=False)
         # Stopping the job must unwind the suite, which then deletes its apps.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

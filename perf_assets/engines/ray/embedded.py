@@ -1,31 +1,31 @@
-"""Starts a real Ray cluster on loopback, and runs a suite on it. `keeper` ends the cluster."""
+"""Starts a real Ray cluster on loopback, and runs a suite on it. `supervisor` ends the cluster."""
 
-import json
 import os
 import socket
-import sys
 import threading
 import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import ray
 from ray.cluster_utils import Cluster
 
-from perf_assets.benchmarks.ray.placement import RESOURCE
 from perf_assets.engines.ray import driver, events
+from perf_assets.engines.ray.job import Job
 
 LOOPBACK = "127.0.0.1"
 OBJECT_STORE_BYTES = 512 * 2**20
 VITAL_PROCESSES = ("raylet", "gcs_server")
 
 
-def start_cluster(nodes: int = 0, groups: int = 0, **head: Any) -> Cluster:
-    """A head node with this machine's CPUs, and `nodes` more that each hold one bundle of `groups` groups."""
+def start_cluster(worker_nodes: Sequence[Mapping[str, float]] = (), **head: Any) -> Cluster:
+    """A head node with this machine's CPUs, and worker nodes that have only custom resources."""
     local = {"node_ip_address": LOOPBACK, "dashboard_agent_listen_port": 0}
     defaults = {"num_cpus": os.cpu_count(), "include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES}
     cluster = Cluster(initialize_head=True, head_node_args=local | defaults | head)
-    for _ in range(nodes):
-        cluster.add_node(wait=False, num_cpus=0, resources={RESOURCE: groups}, **local)
+    for resources in worker_nodes:
+        cluster.add_node(wait=False, num_cpus=0, resources=dict(resources), **local)
     cluster.wait_for_nodes(timeout=120)
     ray.init(cluster.address, log_to_driver=False)
     return cluster
@@ -58,13 +58,12 @@ def start_serve() -> dict[str, Any]:
 
 def main() -> None:
     driver.allow_many_sockets()
-    job = json.loads(sys.argv[1])
+    job = Job.read()
     load_average = os.getloadavg()[0]
-    needs_nodes = job["suite"] == "placement-groups"
-    cluster = start_cluster(job["plan"]["nodes"], job["plan"]["groups"]) if needs_nodes else start_cluster()
+    cluster = start_cluster(job.worker_nodes)
     threading.Thread(target=end_with, args=(cluster,), daemon=True).start()
-    if not needs_nodes:
-        job["serve"] = start_serve()
+    if job.uses_serve:
+        job = replace(job, serve=start_serve())
     driver.run(job, "embedded", load_average)
 
 

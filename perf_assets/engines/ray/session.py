@@ -1,28 +1,32 @@
 """Runs a suite on a cluster, and records what it reports."""
 
 import logging
-import uuid
+import math
+import shutil
+import sys
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import replace
+from pathlib import Path
 
 from perf_assets.benchmarks.model import Measurement
-from perf_assets.benchmarks.plan import Plan
+from perf_assets.benchmarks.options import absolute
+from perf_assets.benchmarks.ray.cluster import RayCluster
 from perf_assets.benchmarks.recorder import Recorder
 from perf_assets.engines.ray.child import events_of
-from perf_assets.engines.ray.clusters import Embedded, Existing
+from perf_assets.engines.ray.job import Job
 from perf_assets.errors import BadInputError, RunFailedError
+from perf_assets.settings import variable
 from perf_assets.text import counted
 
 log = logging.getLogger(__name__)
 
 
-def run_suite(cluster: Embedded | Existing, plan: Plan, recorder: Recorder) -> list[str]:
-    """Returns what the suite found to have leaked, if it looks for leaks."""
-    log.info("Expect %s to take %s.", plan.suite, plan.expected_length)
-    run, leaks = recorder.run, []
+def run_job(cluster: RayCluster, job: Job, recorder: Recorder, expected_s: float) -> None:
+    run, minutes = recorder.run, math.ceil(expected_s / 60)
+    cluster = _checked(cluster)
+    log.info("Expect %s to take %s.", run.suite, "up to a minute" if minutes == 1 else f"about {minutes} minutes")
     run.client_cpu_s = 0.0
     recorder.save()
-    job = {"suite": plan.suite, "plan": asdict(plan), "name": f"perf-assets-{uuid.uuid4().hex[:12]}"}
     with closing(events_of(cluster, job)) as reported:
         for event in reported:
             match event:
@@ -41,13 +45,25 @@ def run_suite(cluster: Embedded | Existing, plan: Plan, recorder: Recorder) -> l
                     recorder.skip(event["case"], event["reason"])
                 case {"event": "notice"}:
                     log.warning(event["text"])
-                case {"event": "leaked"}:
-                    leaks += event["leaks"]
+                case {"event": "checked"}:
+                    recorder.check(event["name"], event["problems"])
                 case {"event": "failed"}:
                     raise (BadInputError if event["bad_input"] else RunFailedError)(event["reason"])
     if not run.measurements:
         raise RunFailedError(f"Nothing could be measured. {next(iter(run.skipped.values()), '')}")
-    return leaks
+
+
+def _checked(cluster: RayCluster) -> RayCluster:
+    """With the full path of an embedded cluster's Python."""
+    if cluster.address:
+        if (token := variable("RAY_AUTH_TOKEN")) and not (token.isascii() and token.isprintable()):
+            raise BadInputError("RAY_AUTH_TOKEN holds a line break or a character beyond ASCII. Copy it again.")
+        return cluster
+    if not (python := shutil.which(Path(cluster.python or sys.executable).expanduser())):
+        raise BadInputError(
+            f"{cluster.python} is not a program. Give {cluster.named('python')} a Python 3.11+ that has ray[serve]."
+        )
+    return replace(cluster, python=absolute(python))
 
 
 def _record(recorder: Recorder, measurements: list[Measurement]) -> None:

@@ -1,14 +1,13 @@
 """Runs a suite as a job on an existing cluster, and stops the job when the owner is done or dead."""
 
-import json
 import os
-import shlex
 import signal
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,8 @@ from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobSubmissionClient
 
 from perf_assets.engines.ray import events
-from perf_assets.engines.ray.bundle import copy_code
+from perf_assets.engines.ray.child import read_request
+from perf_assets.engines.ray.job import Job
 from perf_assets.errors import BadInputError, RunFailedError
 
 POLL_S = 1
@@ -41,19 +41,19 @@ class Submitter:
         time.sleep(CLEAN_UP_S if self.has_job else 0)
         os._exit(1)
 
-    def run(self, job: dict[str, Any]) -> None:
+    def run(self, job: Job) -> None:
         events.step(f"Submitting a job to {self.address}", self.timeout_s)
         client = JobSubmissionClient(self.address, headers=self.headers)
-        if job["suite"].startswith("serve"):
-            job["serve"] = self._serve_options(client, job["name"])
+        if job.uses_serve:
+            job = replace(job, serve=self._serve_options(client, job.name))
         with tempfile.TemporaryDirectory() as folder:
             runtime_env = {
-                "working_dir": str(copy_code(Path(folder))),
+                "working_dir": str(job.write(Path(folder))),
                 "env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(CLEAN_UP_S)},
             }
             # With `exec`, Ray waits for the driver to clean up, not merely for its shell to end.
-            entrypoint = f"exec python -m perf_assets.engines.ray.driver {shlex.quote(json.dumps(job))}"
-            self._follow(client, job["name"], entrypoint, runtime_env)
+            entrypoint = "exec python -m perf_assets.engines.ray.driver"
+            self._follow(client, job.name, entrypoint, runtime_env)
 
     def _serve_options(self, client: JobSubmissionClient, name: str) -> dict[str, Any]:
         if not (details := self._serve_details()).get("http_options"):
@@ -113,9 +113,8 @@ class Submitter:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    request = json.loads(sys.stdin.readline())
-    job = request.pop("job")
-    submitter = Submitter(**request)
+    cluster, job, token = read_request()
+    submitter = Submitter(str(cluster.address).strip(), token, cluster.timeout_s)
     threading.Thread(target=submitter.watch_owner, daemon=True).start()
     try:
         submitter.run(job)

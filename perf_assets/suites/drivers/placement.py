@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,9 +14,10 @@ from ray.util.placement_group import PlacementGroup
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from perf_assets.benchmarks.model import Measurement
-from perf_assets.benchmarks.ray.placement import RESOURCE, Launch, PlacementPlan, timing
+from perf_assets.benchmarks.ray.placement import NO_LEAK, RESOURCE, Launch, PlacementOptions, timing
 from perf_assets.engines.ray import events
 from perf_assets.engines.ray.driver import live_nodes
+from perf_assets.engines.ray.job import Job
 from perf_assets.errors import BadInputError
 
 # On a cluster without the custom resource.
@@ -58,58 +59,58 @@ class Groups:
         self.times_ms["ready"] += (of_group["end_to_end_creation_latency_ms"] for of_group in stats)
 
 
-def run(job: Mapping[str, Any]) -> None:
-    plan = PlacementPlan.of("quick", job["plan"])
-    bundle = _bundle(plan)
+def run(job: Job) -> None:
+    options = job.options
+    bundle = _bundle(options)
     events.emit("environment", facts={"bundle": bundle})
     free_before = ray.available_resources().get(RESOURCE, 0) if RESOURCE in bundle else 0
     for scenario in (_burst, _churn):
-        groups, cpu_before = Groups(bundle, plan.nodes), time.process_time()
-        events.measured(scenario(plan, groups), time.process_time() - cpu_before)
-        events.step("Looking for leaks", plan.release_s + plan.timeout_s, shown=False)
-        if leaks := _lasting_leaks(groups.made, free_before, plan.release_s):
-            events.emit("leaked", leaks=leaks)
-            return
+        groups, cpu_before = Groups(bundle, options.nodes), time.process_time()
+        events.measured(scenario(options, groups), time.process_time() - cpu_before)
+        events.step("Looking for leaks", options.release_s + options.timeout_s, shown=False)
+        if leaks := _lasting_leaks(groups.made, free_before, options.release_s):
+            break
+    events.emit("checked", name=NO_LEAK, problems=leaks)
 
 
-def _bundle(plan: PlacementPlan) -> dict[str, float]:
+def _bundle(options: PlacementOptions) -> dict[str, float]:
     nodes = live_nodes()
     bundle: dict[str, float] = {RESOURCE: 1} if any(RESOURCE in node for node in nodes) else SLIVER_OF_CPU
     [(resource, amount)] = bundle.items()
-    needed = plan.groups * amount
-    if (roomy := sum(node.get(resource, 0) >= needed for node in nodes)) < plan.nodes:
+    needed = options.groups * amount
+    if (roomy := sum(node.get(resource, 0) >= needed for node in nodes)) < options.nodes:
         raise BadInputError(
-            f"The suite needs {plan.nodes} nodes that each have {needed:g} {resource}, and the cluster has {roomy}. "
-            "Add nodes, or lower `nodes` or `groups`."
+            f"The suite needs {options.nodes} nodes that each have {needed:g} {resource}, and the cluster has {roomy}. "
+            f"Add nodes, or lower {options.named('nodes')} or {options.named('groups')}."
         )
     return bundle
 
 
-def _burst(plan: PlacementPlan, groups: Groups) -> list[Measurement]:
+def _burst(options: PlacementOptions, groups: Groups) -> list[Measurement]:
     all_ready_s = []
-    for number in range(1, plan.rounds + 1):
-        events.step(f"Burst {number} of {plan.rounds}: {plan.groups} groups", plan.timeout_s)
+    for number in range(1, options.rounds + 1):
+        events.step(f"Burst {number} of {options.rounds}: {options.groups} groups", options.timeout_s)
         start = time.perf_counter()
-        burst = groups.create(plan.groups, "PACK")
+        burst = groups.create(options.groups, "PACK")
         ray.get([group.ready() for group in burst])
         all_ready_s.append(time.perf_counter() - start)
         groups.note_ready_times(burst)
         groups.remove(burst)
         # Removal is asynchronous, and the next round must find an idle scheduler.
-        if number < plan.rounds and _lasting_leaks(burst, 0, plan.release_s):
+        if number < options.rounds and _lasting_leaks(burst, 0, options.release_s):
             break
     timings = [timing(f"pg_{step}", groups.times_ms[step]) for step in ("create", "remove", "ready")]
     return [*timings, Measurement.mean("pg_all_ready_time_s", "s", "lower", all_ready_s)]
 
 
-def _churn(plan: PlacementPlan, groups: Groups) -> list[Measurement]:
-    events.step(f"Churn: {plan.groups} groups among {plan.launchers} launchers", plan.timeout_s)
+def _churn(options: PlacementOptions, groups: Groups) -> list[Measurement]:
+    events.step(f"Churn: {options.groups} groups among {options.launchers} launchers", options.timeout_s)
     start = time.perf_counter()
     # A retry would make a launcher's groups twice.
     launcher = ray.remote(num_cpus=0, max_retries=0)(_launch)
     launched = [
-        launcher.remote(plan, launch, groups.bundle, groups.create(launch.inherited, "STRICT_SPREAD"))
-        for launch in plan.launches()
+        launcher.remote(options, launch, groups.bundle, groups.create(launch.inherited, "STRICT_SPREAD"))
+        for launch in options.launches()
     ]
     for theirs in ray.get(launched):
         groups.made += theirs.made
@@ -128,8 +129,10 @@ class _Actor:
         pass
 
 
-def _launch(plan: PlacementPlan, launch: Launch, bundle: dict[str, float], inherited: list[PlacementGroup]) -> Groups:
-    groups = Groups(bundle, plan.nodes)
+def _launch(
+    options: PlacementOptions, launch: Launch, bundle: dict[str, float], inherited: list[PlacementGroup]
+) -> Groups:
+    groups = Groups(bundle, options.nodes)
     mine = list(
         zip(inherited + groups.create(len(launch.fates) - len(inherited), "STRICT_SPREAD"), launch.fates, strict=True)
     )
@@ -139,17 +142,17 @@ def _launch(plan: PlacementPlan, launch: Launch, bundle: dict[str, float], inher
     actors = []
 
     def work(group: PlacementGroup, fate: str) -> None:
-        options = needs | {"scheduling_strategy": PlacementGroupSchedulingStrategy(group)}
+        placed = needs | {"scheduling_strategy": PlacementGroupSchedulingStrategy(group)}
         with groups.timed(fate):
             if fate == "task":
-                ray.get(task.options(**options).remote())
+                ray.get(task.options(**placed).remote())
             else:
-                actors.append(started := actor.options(**options).remote())
+                actors.append(started := actor.options(**placed).remote())
                 ray.get(started.ping.remote())
 
     kept = [group for group, fate in mine if fate != "remove"]
     # Tasks that need no CPU each get a new worker process at once, so only this pool bounds them.
-    with ThreadPoolExecutor(plan.tasks_in_flight) as pool:
+    with ThreadPoolExecutor(options.tasks_in_flight) as pool:
         working = [pool.submit(work, group, fate) for group, fate in mine if fate in ("task", "actor")]
         groups.remove([group for group, fate in mine if fate == "remove"])
         ray.get([group.ready() for group in kept])

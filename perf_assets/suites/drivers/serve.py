@@ -18,19 +18,20 @@ from ray.serve.handle import DeploymentHandle
 from perf_assets.benchmarks.http_client import HttpClient
 from perf_assets.benchmarks.load import count_tokens
 from perf_assets.benchmarks.ray.measuring import Outcome, measure, payload
-from perf_assets.benchmarks.ray.serve import TOKEN, Case, ServePlan
+from perf_assets.benchmarks.ray.serve import TOKEN, Case, ServeOptions
 from perf_assets.engines.ray import events
 from perf_assets.engines.ray.driver import GRPC_SERVICE
 from perf_assets.engines.ray.grpc_service import METHOD, SERVICE
-from perf_assets.engines.ray.workloads import Quiet, application, bind, deployed
+from perf_assets.engines.ray.job import Job
 from perf_assets.errors import RunFailedError
+from perf_assets.suites.drivers.workloads import Quiet, application, bind, deployed
 
 # The owner saves each case as it ends, and on an embedded cluster shares the CPUs.
 PAUSE_S = 0.1
 
 
 class HandleLoad(Quiet):
-    async def __call__(self, case: Case, plan: ServePlan, app_name: str) -> Outcome:
+    async def __call__(self, case: Case, options: ServeOptions, app_name: str) -> Outcome:
         handle: Any = await asyncio.to_thread(serve.get_app_handle, app_name)
         arguments = [payload(case)] if case.payload_size else []
 
@@ -40,16 +41,16 @@ class HandleLoad(Quiet):
 
         if case.kind == "streaming":
             stream = handle.options(stream=True).stream
-            return await measure(case, plan, lambda: count_tokens(stream.remote()))
+            return await measure(case, options, lambda: count_tokens(stream.remote()))
         call = choose_and_dispatch if case.choose_dispatch else partial(handle.remote, *arguments)
-        return await measure(case, plan, call)
+        return await measure(case, options, call)
 
 
 class Proxy:
     """The Serve proxy on the driver's node."""
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        http, grpc_options = options["http_options"], options["grpc_options"]
+    def __init__(self, proxies: Mapping[str, Any]) -> None:
+        http, grpc_options = proxies["http_options"], proxies["grpc_options"]
         self.host = "127.0.0.1" if http["host"] in (None, "0.0.0.0", "::") else http["host"]
         self.http_port, self.grpc_port = http["port"], grpc_options["port"]
         self.unavailable: dict[str, str] = {}
@@ -58,7 +59,7 @@ class Proxy:
             self.unavailable["grpc"] = f"Serve was started without {GRPC_SERVICE} among its gRPC servicer functions."
         if http.get("tls"):
             self.unavailable["http"] = "Serve's proxy speaks TLS, and the load generator does not."
-        if not options.get("proxies", True):
+        if not proxies.get("proxies", True):
             self.unavailable = dict.fromkeys(("http", "grpc"), "Serve runs no proxy.")
 
     def wait_for_route(self, name: str) -> None:
@@ -71,23 +72,23 @@ class Proxy:
                     return
             time.sleep(0.05)
 
-    async def measure_http(self, case: Case, plan: ServePlan, name: str) -> Outcome:
+    async def measure_http(self, case: Case, options: ServeOptions, name: str) -> Outcome:
         with closing(HttpClient(self.host, self.http_port, f"/{name}", payload(case).encode())) as client:
             call = partial(client.stream, len(TOKEN)) if case.kind == "streaming" else client.get
-            return await measure(case, plan, call)
+            return await measure(case, options, call)
 
-    async def measure_grpc(self, case: Case, plan: ServePlan, name: str) -> Outcome:
+    async def measure_grpc(self, case: Case, options: ServeOptions, name: str) -> Outcome:
         request = StringValue(value=payload(case)).SerializeToString()
         async with grpc.aio.insecure_channel(f"127.0.0.1:{self.grpc_port}", [("grpc.enable_http_proxy", 0)]) as channel:
             method = channel.unary_unary(f"/{SERVICE}/{METHOD}")
-            return await measure(case, plan, partial(method, request, metadata=(("application", name),)))
+            return await measure(case, options, partial(method, request, metadata=(("application", name),)))
 
 
-def run(job: Mapping[str, Any]) -> None:
-    plan, proxy = ServePlan.of("quick", job["plan"]), Proxy(job["serve"])
-    for protocol in proxy.unavailable.keys() & plan.protocols:
+def run(job: Job) -> None:
+    options, proxy = job.options, Proxy(job.serve)
+    for protocol in proxy.unavailable.keys() & options.protocols:
         events.emit("skipped", case=protocol, reason=proxy.unavailable[protocol])
-    cases = [case for case in plan.cases() if case.protocol not in proxy.unavailable]
+    cases = [case for case in options.cases() if case.protocol not in proxy.unavailable]
     if not hasattr(DeploymentHandle, "choose_replica"):
         for case in [case for case in cases if case.choose_dispatch]:
             events.emit("skipped", case=case.name, reason="This version of Ray has no choose_replica.")
@@ -95,22 +96,22 @@ def run(job: Mapping[str, Any]) -> None:
     with ExitStack() as stack:
         loop = stack.enter_context(asyncio.Runner(loop_factory=uvloop.new_event_loop))
         if any(case.protocol == "handle" for case in cases):
-            handle_load: Any = stack.enter_context(deployed(bind(HandleLoad), f"{job['name']}-load"))
+            handle_load: Any = stack.enter_context(deployed(bind(HandleLoad), f"{job.name}-load"))
         done = 0
         # One app serves all of its cases, since deploying takes longer than a quick case.
         for number, app in enumerate(dict.fromkeys(case.app for case in cases)):
-            name = f"{job['name']}-{number}"
-            with deployed(application(app, plan), name, routed=True):
+            name = f"{job.name}-{number}"
+            with deployed(application(app, options), name, routed=True):
                 proxy.wait_for_route(name)
                 for case in (case for case in cases if case.app == app):
                     done += 1
-                    within_s = 20 * plan.expected_case_s(case) + 12 * plan.timeout_s + 30
+                    within_s = 20 * options.expected_case_s(case) + 12 * options.timeout_s + 30
                     events.step(f"[{done}/{len(cases)}] {case.name} {case.kind}", within_s)
                     if case.protocol == "handle":
-                        outcome = handle_load.remote(case, plan, name).result()
+                        outcome = handle_load.remote(case, options, name).result()
                     else:
                         through = proxy.measure_http if case.protocol == "http" else proxy.measure_grpc
-                        outcome = loop.run(through(case, plan, name))
+                        outcome = loop.run(through(case, options, name))
                     events.measured(outcome.measurements, outcome.client_cpu_s)
                     if outcome.failure:
                         raise RunFailedError(outcome.failure)

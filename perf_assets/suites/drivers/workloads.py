@@ -12,7 +12,7 @@ from ray.serve import Application
 from ray.serve.handle import DeploymentHandle
 from starlette.responses import StreamingResponse
 
-from perf_assets.benchmarks.ray.serve import TOKEN, App, ServePlan
+from perf_assets.benchmarks.ray.serve import TOKEN, App, ServeOptions
 from perf_assets.engines.ray import events
 
 DEPLOY_S = 180
@@ -91,12 +91,12 @@ def bind(workload: type, *arguments: object, cpus: float = REPLICA_CPUS, **optio
     return application
 
 
-def application(app: App, plan: ServePlan) -> Application:
+def application(app: App, options: ServeOptions) -> Application:
     room: dict[str, Any] = {"max_ongoing_requests": app.max_ongoing}
     if app.workload in ("noop", "model_comp"):
         noop = bind(Noop, **room)
         return noop if app.workload == "noop" else bind(Composed, noop, **room)
-    streamer = bind(Streamer, plan.tokens, plan.token_delay_ms / 1000, **room)
+    streamer = bind(Streamer, options.tokens, options.token_delay_ms / 1000, **room)
     return streamer if app.workload == "streaming" else bind(Router, streamer, **room)
 
 

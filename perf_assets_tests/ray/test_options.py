@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import pytest
 
-from perf_assets.benchmarks.ray.controller import ControllerPlan, health_measurements
+from perf_assets.benchmarks.ray.controller import ControllerOptions, health_measurements
 from perf_assets.benchmarks.ray.measuring import measure, payload
-from perf_assets.benchmarks.ray.placement import PlacementPlan
-from perf_assets.benchmarks.ray.serve import ServePlan
+from perf_assets.benchmarks.ray.placement import PlacementOptions
+from perf_assets.benchmarks.ray.serve import ServeOptions
 from perf_assets.errors import BadInputError
 from perf_assets_tests.ray import names
 
 
-def metric_names(plan):
+def metric_names(options):
     async def refuse():
         raise ConnectionError
 
-    outcomes = [asyncio.run(measure(case, replace(plan, rate_s=0.01), refuse)) for case in plan.cases()]
+    outcomes = [asyncio.run(measure(case, replace(options, rate_s=0.01), refuse)) for case in options.cases()]
     return [name for outcome in outcomes for case in outcome.measurements for name in case.statistics]
 
 
@@ -29,22 +29,22 @@ def test_the_expected_names_are_those_of_rays_script(shared):
 
 @pytest.mark.parametrize("profile", ["quick", "full"])
 def test_both_profiles_give_all_94_names_once(profile):
-    found = metric_names(ServePlan.of(profile, {}))
+    found = metric_names(ServeOptions.of({"profile": profile}))
     assert len(names.SERVE) == 94
     assert len(found) == len(set(found))
     assert {name for name in found if "fixed_rate" not in name and "first_token" not in name} == names.SERVE
 
 
 def test_a_protocol_alone_or_a_kind_alone_selects_cases_of_the_same_series():
-    grpc, streaming = ServePlan(protocols=("grpc",)), ServePlan(kinds=("streaming",))
+    grpc, streaming = ServeOptions(protocols=("grpc",)), ServeOptions(kinds=("streaming",))
     assert [case.protocol for case in grpc.cases()] == ["grpc"] * 10
     assert tuple(case.name for case in streaming.cases()) == names.STREAMS
-    assert grpc.parameters == streaming.parameters != ServePlan(trials=4).parameters
+    assert grpc.series_parameters == streaming.series_parameters != ServeOptions(trials=4).series_parameters
 
 
 def test_two_concurrencies_at_one_limit_get_different_names():
-    plan = ServePlan(protocols=("http",), kinds=("throughput",), pairs=("5:1", "5:50", " 5 : 50", "1000:8"))
-    assert [case.name for case in plan.cases() if case.app.workload == "noop"] == [
+    options = ServeOptions(protocols=("http",), kinds=("throughput",), pairs=("5:1", "5:50", " 5 : 50", "1000:8"))
+    assert [case.name for case in options.cases() if case.app.workload == "noop"] == [
         "http_1_concurrency",
         "http_50_concurrency",
         "http_1_000_max_ongoing_requests",
@@ -52,27 +52,33 @@ def test_two_concurrencies_at_one_limit_get_different_names():
 
 
 def test_the_full_profile_has_the_sizes_of_rays_script_unless_one_is_given():
-    plan = ServePlan.of("full", {"trials": None, "tokens": 7})
-    assert (plan.requests, plan.trials, plan.trial_s, plan.http_streams, plan.tokens) == (500, 50, 5, 500, 7)
-    assert 80 * 60 < ServePlan.of("full", {}).expected_s < 120 * 60
-    assert [len(payload(case)) for case in plan.cases()[:3]] == [0, 1_000_000, 10_000_000]
+    options = ServeOptions.of({"profile": "full", "trials": None, "tokens": 7})
+    assert (options.requests, options.trials, options.trial_s, options.http_streams, options.tokens) == (
+        500,
+        50,
+        5,
+        500,
+        7,
+    )
+    assert 80 * 60 < ServeOptions.of({"profile": "full"}).expected_s < 120 * 60
+    assert [len(payload(case)) for case in options.cases()[:3]] == [0, 1_000_000, 10_000_000]
 
 
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"requests": 0}, "requests is 0"),
-        ({"trial_s": float("nan")}, "trial_s is nan"),
+        ({"requests": 0}, r"--requests \(requests in the Launchpad\) is 0"),
+        ({"trial_s": float("nan")}, "trial_s .* is nan"),
         ({"pairs": ["5x100"]}, "'5x100' is not MAX_ONGOING:CONCURRENCY"),
         ({"pairs": ["5:0"]}, "from 1 to 20,000"),
         ({"protocols": ["ftp"]}, "Choose from http, grpc, handle"),
-        ({"kinds": []}, "kinds is empty"),
+        ({"kinds": []}, "kinds .* is empty"),
         ({"protocols": ["grpc"], "kinds": ["streaming"]}, "no streaming case for gRPC"),
     ],
 )
 def test_a_bad_size_is_refused_by_name(given, message):
     with pytest.raises(BadInputError, match=message):
-        ServePlan.of("quick", given)
+        ServeOptions.of(given)
 
 
 @pytest.mark.parametrize(
@@ -87,8 +93,8 @@ def test_a_bad_size_is_refused_by_name(given, message):
 )
 def test_a_target_that_does_not_fit_has_a_reason(target, nodes, memory, reason):
     free = {"CPU": sum(nodes), "memory": memory}
-    assert ControllerPlan.of("full", {}).why_not(target, nodes, free) == reason
-    assert ControllerPlan(cluster_grows=True).why_not(target, nodes, free) is None
+    assert ControllerOptions.of({"profile": "full"}).why_not(target, nodes, free) == reason
+    assert ControllerOptions(cluster_grows=True).why_not(target, nodes, free) is None
 
 
 def test_loops_are_counted_between_samples_and_an_empty_window_is_no_zero():
@@ -106,9 +112,9 @@ def test_loops_are_counted_between_samples_and_an_empty_window_is_no_zero():
 
 
 def test_churn_makes_every_group_and_follows_its_seed():
-    plan = PlacementPlan.of("full", {"groups": 668})
-    launches = plan.launches()
+    options = PlacementOptions.of({"profile": "full", "groups": 668})
+    launches = options.launches()
     assert [(len(launch.fates), launch.inherited) for launch in launches] == [(223, 67), (223, 67), (222, 67)]
     assert [launch.fates.count("actor") for launch in launches] == [5, 5, 5]
     assert 280 < sum(launch.fates.count("remove") for launch in launches) < 390
-    assert launches == plan.launches() != replace(plan, seed=1).launches()
+    assert launches == options.launches() != replace(options, seed=1).launches()

@@ -1,6 +1,5 @@
 """Keeps an embedded cluster private, and removes every trace of it when the owner is done or dead."""
 
-import json
 import os
 import signal
 import site
@@ -16,7 +15,8 @@ from typing import Any
 import psutil
 
 from perf_assets.engines.ray import events
-from perf_assets.engines.ray.bundle import copy_code
+from perf_assets.engines.ray.child import read_request
+from perf_assets.engines.ray.job import Job
 from perf_assets.engines.ray.namespace import private_network
 
 OPEN_PORTS = (
@@ -44,11 +44,11 @@ def private_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def contained(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+def contained(command: Sequence[str], job: Job, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """Runs a command that starts Ray, in a home of its own. Afterwards its processes and files are gone."""
     # Not TMPDIR: Ray's socket paths must stay under about 100 characters.
     with tempfile.TemporaryDirectory(prefix="perf-ray-", dir="/tmp") as folder:
-        code = copy_code(Path(folder) / "code")
+        code = job.write(Path(folder) / "code")
         environment = private_environment(Path(folder))
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(code), environment.get("PYTHONPATH")]))
         leader = subprocess.Popen(
@@ -79,13 +79,13 @@ def _lives_in(process: psutil.Process, session: int) -> bool:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    request = json.loads(sys.stdin.readline())
-    events.step("Starting Ray", request["timeout_s"])
+    cluster, job, _ = read_request()
+    events.step("Starting Ray", cluster.timeout_s)
     isolation = private_network()
-    if not isolation and request["job"]["suite"].startswith("serve"):
+    if not isolation and job.uses_serve:
         events.emit("notice", text=OPEN_PORTS)
-    module = [request["python"], "-m", "perf_assets.engines.ray.embedded"]
-    with contained([*isolation, *module, json.dumps(request["job"])]) as driver:
+    module = [str(cluster.python), "-m", "perf_assets.engines.ray.embedded"]
+    with contained([*isolation, *module], job) as driver:
 
         def end_with_owner() -> None:
             os.read(sys.stdin.fileno(), 1)

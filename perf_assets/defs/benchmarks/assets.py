@@ -1,0 +1,86 @@
+"""The asset of a suite."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from perf_assets.benchmarks.recorder import PROBLEMS_SHOWN, Recorder
+from perf_assets.benchmarks.suite import Suite
+from perf_assets.defs.benchmarks.config import config_schema
+from perf_assets.defs.benchmarks.suite import described_run, measuring
+from perf_assets.errors import NotConfiguredError
+from perf_assets.store.files import write_atomically
+from perf_assets.text import file_stem
+
+log = logging.getLogger(__name__)
+
+
+def suite_asset(suite: Suite[Any]) -> dg.AssetsDefinition:
+    @dg.asset(
+        name=suite.asset,
+        description=f"{suite.description}\n\nEach materialisation adds a run.",
+        group_name=suite.group,
+        kinds=set(suite.kinds),
+        config_schema=config_schema(suite.options),
+        required_resource_keys={"store", *suite.options.resources()},
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=suite.asset, description=text) for name, text in suite.checks.items()
+        ],
+        output_required=False,
+    )
+    def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        try:
+            yield from _run(context, suite)
+        except NotConfiguredError as error:
+            # "Materialize all" includes suites for systems that the user may not have.
+            if len(context.run.asset_selection or ()) <= 1:
+                raise
+            log.warning("Skipped %s. %s", suite.name, error)
+
+    return asset
+
+
+def _run(context: dg.AssetExecutionContext, suite: Suite[Any]) -> Iterator[Any]:
+    systems = {name: getattr(context.resources, name) for name in suite.options.resources()}
+    options = suite.options.of(context.op_execution_context.op_config | systems)
+    recorder = None
+    try:
+        with measuring(context, context.resources.store, options, options.series_parameters) as recorder:
+            suite.measure(options, recorder)
+    except BaseException:
+        if recorder and recorder.published:
+            # An observation puts this run on the asset's page without marking it as a success.
+            yield dg.AssetObservation(suite.asset, metadata=_result(suite, recorder).metadata)
+            yield from _checks(recorder)
+        raise
+    yield _result(suite, recorder)
+    yield from _checks(recorder)
+
+
+def _result(suite: Suite[Any], recorder: Recorder) -> dg.MaterializeResult[None]:
+    return described_run(recorder, chart=_save_charts(suite, recorder), key_metrics=suite.key_metrics)
+
+
+def _checks(recorder: Recorder) -> Iterator[dg.AssetCheckResult]:
+    for name, problems in recorder.problems.items():
+        found = {"problems": len(problems), "first": list(problems[:PROBLEMS_SHOWN])}
+        yield dg.AssetCheckResult(check_name=name, passed=not problems, metadata=found)
+
+
+def _save_charts(suite: Suite[Any], recorder: Recorder) -> str | None:
+    """Writes the run's charts as files, and returns the SVG of the first."""
+    from perf_assets.charts import ChartError, to_svg
+
+    try:
+        drawn = {name: to_svg(chart) for name, chart in suite.charts(recorder).items() if chart is not None}
+    except ChartError as error:
+        log.warning("%s", error)
+        return None
+    folder = recorder.store.root / "charts" / suite.name / recorder.run.run_id
+    for name, svg in drawn.items():
+        write_atomically(folder / f"{file_stem(name)}.svg", svg)
+    if drawn:
+        log.info("The charts are in %s", folder)
+    return next(iter(drawn.values()), None)
