@@ -25,6 +25,11 @@ def sql_literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def sql_name(name: str) -> str:
+    """A quoted name of a table or column."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]], separator: str = ",") -> None:
     """CSV in which no text cell is taken for a formula by a spreadsheet."""
     writer = csv.writer(out, delimiter=separator, lineterminator="\n")

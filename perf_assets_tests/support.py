@@ -10,14 +10,23 @@ from pathlib import Path
 
 import pytest
 
+from perf_assets_tests.preloaded import run_preloaded
+
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 COMMAND = [sys.executable, "-m", "perf_assets"]
 
 
-def run_cli(*arguments, status=0, timeout=600, **options):
-    """Runs the real command, and checks its exit status and that no traceback stood in for a message."""
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options)
+def run_cli(*arguments, status=0, timeout=600, fresh=False, **options):
+    """Runs the real command, and checks its exit status and that no traceback stood in for a message.
+
+    Its process has the libraries loaded already, unless it is to be `fresh` or has `options` for `subprocess.run`.
+    """
+    arguments = list(map(str, arguments))
+    if fresh or options:
+        done = subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, timeout=timeout, **options)
+    else:
+        done = run_preloaded(arguments, timeout)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done

@@ -67,4 +67,6 @@ def provenance(
     """The running asset as the source of a publication; by default for its own partition."""
     if partition is None:
         partition = context.partition_key if context.has_partition_key and context.assets_def.partitions_def else ""
-    return Provenance(context.asset_key.to_user_string(), partition, context.run.run_id, settings or {}, inputs or {})
+    key = context.asset_key
+    version = context.assets_def.code_versions_by_key.get(key)
+    return Provenance(key.to_user_string(), partition, context.run.run_id, settings or {}, inputs or {}, version)

@@ -22,7 +22,11 @@ def dictionaries(result: duckdb.DuckDBPyConnection) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
+def file_literal(file: Path) -> str:
+    """SQL for exactly this file, whatever characters its path holds."""
+    return sql_literal(glob.escape(str(file)))
+
+
 def read_parquet(files: Iterable[Path], same_schema: bool = False) -> str:
-    """The SQL that reads exactly these files, whatever characters their paths hold."""
-    paths = ", ".join(sql_literal(glob.escape(str(file))) for file in files)
+    paths = ", ".join(map(file_literal, files))
     return f"read_parquet([{paths}], union_by_name = {not same_schema}, hive_partitioning = false)"

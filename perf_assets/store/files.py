@@ -23,18 +23,30 @@ def staged(target: Path, *, alone: bool = False) -> Iterator[Path]:
 
     A writer that is `alone`, by a lock, takes the place of a killed one's draft, which otherwise waits for a sweep.
     """
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{target.name if alone else uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
-    remove(temporary)
+    with drafted(target.parent, target.name if alone else None) as draft:
+        yield draft
+        commit(draft, target)
+
+
+@contextmanager
+def drafted(folder: Path, name: str | None = None) -> Iterator[Path]:
+    """A temporary path in `folder`. What is there when the block ends, since it was not committed, is removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{name or uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
+    remove(draft)
     try:
-        yield temporary
-        if not temporary.is_symlink():
-            for path in (*temporary.glob("*"), temporary):
-                _sync(path)
-        temporary.replace(target)
-        _sync(target.parent)
+        yield draft
     finally:
-        remove(temporary)
+        remove(draft)
+
+
+def commit(draft: Path, target: Path) -> Path:
+    if not draft.is_symlink():
+        for path in (*draft.glob("*"), draft):
+            _sync(path)
+    draft.replace(target)
+    _sync(target.parent)
+    return target
 
 
 def write_atomically(target: Path, content: str | bytes) -> None:
@@ -55,6 +67,12 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
+
+
+def remove_atomically(path: Path) -> None:
+    """A crash leaves the whole folder or none of it."""
+    with drafted(path.parent) as removed, suppress(FileNotFoundError):
+        path.rename(removed)
 
 
 def sweep_abandoned(folder: Path) -> None:

@@ -21,6 +21,7 @@ LINEAGE = Table(
         Column("asset", "VARCHAR", "The asset that wrote it."),
         Column("dagster_run_id", "VARCHAR", "The Dagster run; null for a call from Python."),
         Column("code_version", "VARCHAR", "The package version and a hash of its source."),
+        Column("asset_version", "VARCHAR", "The asset's own code version, where it has one."),
         Column("settings", "VARCHAR", "The settings in force, as JSON."),
         Column("input", "VARCHAR", "A file, table or system that was read; null if there was none."),
         Column("input_version", "VARCHAR", "The input's content hash or version."),
@@ -39,6 +40,15 @@ class Provenance:
     settings: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, str] = field(default_factory=dict)
     """Each input's name, with its hash or version."""
+    code_version: str | None = None
+    """Changes when the asset would give other rows. Without it, any change to the package counts as one."""
+
+    def matches(self, lineage: list[dict[str, Any]]) -> bool:
+        """Whether these rows of `lineage` tell of the same inputs, settings and code."""
+        first, now = lineage[0], self.rows([""])[0]
+        code = "asset_version" if self.code_version else "code_version"
+        inputs = {row["input"]: row["input_version"] for row in lineage if row["input"] is not None}
+        return inputs == dict(self.inputs) and all(first.get(name) == now[name] for name in (code, "settings"))
 
     def rows(self, table_names: list[str]) -> list[dict[str, Any]]:
         shared = {
@@ -46,6 +56,7 @@ class Provenance:
             "asset": self.asset,
             "dagster_run_id": self.dagster_run_id,
             "code_version": code_version(),
+            "asset_version": self.code_version,
             "settings": json.dumps(self.settings, sort_keys=True, default=str),
             "published_at": datetime.now(UTC),
         }

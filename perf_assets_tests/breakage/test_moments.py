@@ -44,16 +44,18 @@ def strike(tmp_path, monkeypatch):
 
 def test_ctrl_c_inside_a_native_modules_import_gives_the_usual_message(cli, strike):
     strike(WHILE_DUCKDB_LOADS)
-    assert "Interrupted" in cli("sql", ENDLESS, status=130).stderr
+    assert "Interrupted" in cli("sql", ENDLESS, status=130, fresh=True).stderr
 
 
 @pytest.mark.parametrize("moment", [DROPPED_IN_AN_IMPORT, TURNED_INTO_ANOTHER_ERROR], ids=["dropped", "turned"])
 def test_ctrl_c_that_a_library_mishandles_inside_an_asset_gives_the_usual_message(cli, strike, server, moment):
     strike(moment)
     server.state.run_s = 1e9
-    assert "Interrupted" in cli("bench", "kfp-api", "--endpoint", server.url, status=130, timeout=120).stderr
+    assert (
+        "Interrupted" in cli("bench", "kfp-api", "--endpoint", server.url, status=130, timeout=120, fresh=True).stderr
+    )
 
 
 def test_a_second_ctrl_c_during_the_message_does_not_pass_for_a_regression(cli, strike):
     strike(WHILE_DUCKDB_LOADS + AT_EACH_MESSAGE)
-    cli("sql", ENDLESS, status=-signal.SIGINT)
+    cli("sql", ENDLESS, status=-signal.SIGINT, fresh=True)

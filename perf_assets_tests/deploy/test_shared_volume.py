@@ -13,7 +13,6 @@ import pytest
 from perf_assets.benchmarks.tables import BENCHMARK_METRICS, BENCHMARK_RUNS
 from perf_assets.catalog import open_store
 from perf_assets.store import Provenance, generations
-from perf_assets.store.index import Index
 
 WRITES = 6
 CLOCK_ERRORS_S = (0, 0, -120, 120)
@@ -96,7 +95,7 @@ def pods(monkeypatch):
 
 
 def test_a_slow_pod_does_not_leave_an_older_state_on_show(store, pods, monkeypatch):
-    building = Pause(monkeypatch, Index, "updated")
+    building = Pause(monkeypatch, generations, "_build")
     slow = pods.submit(write, store, "slow")
     assert building.reached.wait(60)
     write(store, "quick")

@@ -76,7 +76,7 @@ def test_a_reader_stops_nothing_and_leaves_nothing_to_keep(store, read_only):
             store.refresh()
             assert recorded(store) == in_file(store.database) == [value]
     store.refresh()
-    assert [path.name[0].isdigit() for path in (store.root / "generations").iterdir()] == [True] * 3
+    assert [path.name[0].isdigit() for path in (store.root / "generations").iterdir()] == [True] * 2
 
 
 @pytest.mark.parametrize("ending", ["", "CHECKPOINT"])
@@ -100,7 +100,7 @@ def test_everything_but_the_record_can_be_deleted_and_the_folder_moved(store, tm
     store.refresh()
     moved = Store(store.root.rename(tmp_path / "it's [1]* x=2"), [NUMBERS, LINEAGE])
     assert in_file(moved.database) == [1]
-    shutil.rmtree(moved.root / "index")
+    shutil.rmtree(moved.root / "index", ignore_errors=True)
     shutil.rmtree(moved.root / "generations")
     moved.refresh()
     assert recorded(moved) == in_file(moved.database) == [1]
