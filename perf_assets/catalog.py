@@ -15,4 +15,4 @@ TABLES = (*traces.TABLES, *benchmarks.TABLES, *pipelines.TABLES, *imports.TABLES
 
 def open_store(folder: Path | str | None = None) -> Store:
     """The store in `folder`; by default in `PERF_ASSETS_DATA`, else in `./data`."""
-    return Store(Path(folder).absolute() if folder else settings.data_folder(), TABLES)
+    return Store(settings.local_folder(folder, "The data folder") if folder else settings.data_folder(), TABLES)

@@ -1,10 +1,16 @@
 """Settings that come from the environment."""
 
+import math
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from perf_assets.errors import BadInputError
+
+LEAST_MEMORY_MB = 900
+CGROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIPS = Path("/proc/self/cgroup")
 
 
 def variable(name: str) -> str | None:
@@ -22,14 +28,40 @@ def spill_folder() -> Path | None:
 
 def _folder(name: str) -> Path | None:
     folder = variable(name)
+    return local_folder(folder, name) if folder else None
+
+
+def local_folder(folder: Path | str, what: str) -> Path:
+    if re.match(r"\w{2,}:/", str(folder)):
+        raise BadInputError(f"{what} is a URL. Give a folder on this machine, or on a volume that is mounted here.")
     try:
-        return Path(folder).expanduser().absolute() if folder else None
+        return Path(folder).expanduser().absolute()
     except RuntimeError:
-        raise BadInputError(f"{name} is {folder!r}, but there is no such user. Begin it with ~/ for yours.") from None
+        raise BadInputError(f"{what} is {folder!r}, but there is no such user. Begin it with ~/ for yours.") from None
+
+
+def cores() -> int:
+    """How many this process may use, by its affinity and its cgroup's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quotas = (math.ceil(int(quota) / int(period)) for quota, period in _cgroup_limits("cpu.max"))
+    return min([allowed, *quotas])
 
 
 def memory_limit_mb() -> int:
-    limit = variable("PERF_ASSETS_MEMORY_LIMIT_MB") or "2000"
-    if not limit.isdecimal():
-        raise BadInputError(f"PERF_ASSETS_MEMORY_LIMIT_MB is {limit!r}. Give whole megabytes, such as 4000.")
-    return int(limit)
+    """By default about 1 GB for each core, and at most half of the memory that this process may use."""
+    if limit := variable("PERF_ASSETS_MEMORY_LIMIT_MB"):
+        if not limit.isdecimal():
+            raise BadInputError(f"PERF_ASSETS_MEMORY_LIMIT_MB is {limit!r}. Give whole megabytes, such as 4000.")
+        return int(limit)
+    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    usable_mb = min([installed, *(int(size) for [size] in _cgroup_limits("memory.max"))]) // 10**6
+    return max(LEAST_MEMORY_MB, min(1000 * max(cores(), 2), usable_mb // 2))
+
+
+def _cgroup_limits(name: str) -> Iterator[list[str]]:
+    """The fields of this file in our control group (version 2) and each above it, where it sets a limit."""
+    memberships = MEMBERSHIPS.read_text() if MEMBERSHIPS.exists() else ""
+    for own in map(Path, re.findall(r"^0::/(.*)", memberships, re.MULTILINE)):
+        for file in (CGROUPS / group / name for group in (own, *own.parents)):
+            if file.exists() and "max" not in (fields := file.read_text().split()):
+                yield fields

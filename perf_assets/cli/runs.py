@@ -26,6 +26,7 @@ def run_job(
     resources: Mapping[str, Mapping[str, Any]] | None = None,
     partition: str | None = None,
     only: Sequence[str] | None = None,
+    run_id: str | None = None,
 ) -> dg.ExecuteInProcessResult:
     """Runs a job, or `only` some of its assets, with `config` by asset and `resources` settings by resource."""
     job = defs.resolve_job_def(name)
@@ -44,6 +45,7 @@ def run_job(
             partition_key=partition,
             asset_selection=[dg.AssetKey(asset) for asset in only] if only else None,
             tags=process_tag(),
+            run_id=run_id,
         )
 
 

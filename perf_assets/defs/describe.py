@@ -1,6 +1,7 @@
 """What the UI shows of a table and its chart."""
 
 import base64
+import logging
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import dagster as dg
 
 from perf_assets.store import Column, Published, Table
 from perf_assets.store.duck import dictionaries
-from perf_assets.text import counted, markdown_table, sql_literal, sql_name
+from perf_assets.text import counted, markdown_table, markdown_text, sql_literal, sql_name
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -78,7 +79,11 @@ def picture(chart: "Chart | str") -> dg.MarkdownMetadataValue:
     """A chart, or its SVG, as a PNG that the UI shows."""
     from perf_assets import charts
 
-    png = charts.svg_to_png(chart if isinstance(chart, str) else charts.to_svg(chart))
+    try:
+        png = charts.svg_to_png(chart if isinstance(chart, str) else charts.to_svg(chart))
+    except charts.ChartError as error:
+        logging.getLogger(__name__).warning("%s", error)
+        return dg.MetadataValue.md(markdown_text(error))
     return dg.MetadataValue.md(f"![chart](data:image/png;base64,{base64.b64encode(png).decode()})")
 
 

@@ -1,7 +1,13 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
 from perf_assets.cli.output import format_option, print_rows
 from perf_assets.errors import BadInputError
+
+if TYPE_CHECKING:
+    import duckdb
 
 
 @click.command("sql")
@@ -16,12 +22,16 @@ def command(query: str, output_format: str) -> None:
 
     import duckdb
 
+    from perf_assets import settings
     from perf_assets.catalog import open_store
+    from perf_assets.store.duck import limit_resources
     from perf_assets.traces.views import create_views
 
     store = open_store()
     with store.connect() as connection:
         try:
+            _refuse_changes(connection.extract_statements(query), store.layout.analyses)
+            limit_resources(connection, settings.spill_folder() or store.layout.spill)
             create_views(connection, store.root, query)
             if not (cursor := connection.execute(query)):
                 raise BadInputError('The query is empty. Try: perf-assets sql "SHOW TABLES"')
@@ -32,3 +42,12 @@ def command(query: str, output_format: str) -> None:
             print_rows(names, rows, output_format)
         except duckdb.Error as error:
             raise BadInputError(str(error)) from None
+
+
+def _refuse_changes(statements: "list[duckdb.Statement]", analyses: Path) -> None:
+    """A view or table serves the statements after it. As the last one, it would be forgotten in silence."""
+    if statements and statements[-1].type.name in {"CREATE", "DROP", "ALTER", "INSERT", "UPDATE", "DELETE"}:
+        raise BadInputError(
+            "Nothing that `sql` creates or changes outlasts the command. To keep a query as a table, save its SELECT "
+            f"as {analyses / 'NAME.sql'} and run `perf-assets study`. To remove results, use `perf-assets forget`."
+        )
