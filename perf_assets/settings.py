@@ -4,6 +4,8 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from perf_assets.errors import BadInputError
@@ -43,8 +45,8 @@ def local_folder(folder: Path | str, what: str) -> Path:
 def cores() -> int:
     """How many this process may use, by its affinity and its cgroup's quota."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = (math.ceil(int(quota) / int(period)) for quota, period in _cgroup_limits("cpu.max"))
-    return min([allowed, *quotas])
+    quotas = chain(_cgroup_limits("", "cpu.max"), _cgroup_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"))
+    return min([allowed, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 def memory_limit_mb() -> int:
@@ -54,14 +56,21 @@ def memory_limit_mb() -> int:
             raise BadInputError(f"PERF_ASSETS_MEMORY_LIMIT_MB is {limit!r}. Give whole megabytes, such as 4000.")
         return int(limit)
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    usable_mb = min([installed, *(int(size) for [size] in _cgroup_limits("memory.max"))]) // 10**6
+    limits = chain(_cgroup_limits("", "memory.max"), _cgroup_limits("memory", "memory.limit_in_bytes"))
+    usable_mb = min([installed, *(size for [size] in limits)]) // 10**6
     return max(LEAST_MEMORY_MB, min(1000 * max(cores(), 2), usable_mb // 2))
 
 
-def _cgroup_limits(name: str) -> Iterator[list[str]]:
-    """The fields of this file in our control group (version 2) and each above it, where it sets a limit."""
-    memberships = MEMBERSHIPS.read_text() if MEMBERSHIPS.exists() else ""
-    for own in map(Path, re.findall(r"^0::/(.*)", memberships, re.MULTILINE)):
-        for file in (CGROUPS / group / name for group in (own, *own.parents)):
-            if file.exists() and "max" not in (fields := file.read_text().split()):
-                yield fields
+def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in these files of our control group and each above it, where they set a limit.
+
+    The `controller` is empty for version 2 of cgroups.
+    """
+    for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents) if controller in controllers.split(",") else ():
+            with suppress(OSError):
+                fields = " ".join((CGROUPS / controller / group / name).read_text() for name in names).split()
+                if all(field.isdecimal() for field in fields):
+                    yield [int(field) for field in fields]

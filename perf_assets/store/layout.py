@@ -19,6 +19,8 @@ class Layout:
         self.spill = root / "spill"
         self.charts = root / "charts"
         self.cache = root / "cache"
+        self.cleanup = root / "leftovers"
+        self.local_runs = root / "local-runs"
         self.report = root / "report.html"
 
     def lock(self, name: str) -> Path:
