@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from history_speed import history, write_csv
+from perf_assets.engines.ray.clusters import Embedded
 
 from perf_assets.benchmarks.kfp_api.suite import Load, run_kfp_api
 from perf_assets.benchmarks.pipelines.plan import make_plan
@@ -24,7 +25,6 @@ from perf_assets.engines.download.plan import plan_download
 from perf_assets.engines.download.transfer import fetch_all
 from perf_assets.engines.kfp.api_server import ApiServer
 from perf_assets.engines.kfp.local import LocalBackend
-from perf_assets.engines.ray.clusters import Embedded
 from perf_assets.engines.ray.session import run_suite
 from perf_assets.history.changes import detect_changes
 from perf_assets.history.importers.gather import Request

@@ -4,13 +4,24 @@ from pathlib import Path
 
 from perf_assets import settings
 from perf_assets.benchmarks import tables as benchmarks
+from perf_assets.benchmarks.ab import tables as ab
+from perf_assets.benchmarks.http import tables as http
 from perf_assets.benchmarks.pipelines import tables as pipelines
 from perf_assets.history import tables as history
 from perf_assets.history.importers import tables as imports
 from perf_assets.store import LINEAGE, Store
 from perf_assets.traces import tables as traces
 
-TABLES = (*traces.TABLES, *benchmarks.TABLES, *pipelines.TABLES, *imports.TABLES, *history.TABLES, LINEAGE)
+TABLES = (
+    *traces.TABLES,
+    *benchmarks.TABLES,
+    *http.TABLES,
+    *ab.TABLES,
+    *pipelines.TABLES,
+    *imports.TABLES,
+    *history.TABLES,
+    LINEAGE,
+)
 
 
 def open_store(folder: Path | str | None = None) -> Store:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from perf_assets.benchmarks.http.histogram import Histogram
+from perf_assets.benchmarks.http.queueing import MOST_QUEUE_GROWTH, QueueTrend
+
 FAILURES_IN_A_ROW = 10
 
 
@@ -33,6 +36,8 @@ class Load:
     errors: list[str] = field(default_factory=list)
     gave_up: bool = False
     """Set when call after call fails, so that a dead server does not cost every remaining deadline."""
+    shortfall: str | None = None
+    """Why the latencies of `fixed_rate` are no measurement."""
     _delivered: int = 0
     _failures_in_a_row: int = 0
 
@@ -66,7 +71,12 @@ class Load:
 
     async def fixed_rate(self, per_second: float, duration_s: float) -> None:
         """Times each call from when it was due, so that a stall delays every call that it would delay for users."""
-        start = perf_counter()
+        start, trend = perf_counter(), QueueTrend(duration_s)
+
+        async def timed(due: float) -> None:
+            if latency_ms := await self._once(due):
+                trend.add(due - start, Histogram([latency_ms]))
+
         async with asyncio.TaskGroup() as calls:
             for number in range(max(1, round(per_second * duration_s))):
                 due = start + number / per_second
@@ -75,13 +85,20 @@ class Load:
                     await asyncio.sleep(early_s)
                 if self.gave_up:
                     break
-                calls.create_task(self._once(due))
+                calls.create_task(timed(due))
+        if trend.growth > MOST_QUEUE_GROWTH:
+            answered = len(self.latencies_ms) / (perf_counter() - start)
+            self.shortfall = (
+                f"The rate of {per_second:,g} a second was not held: about {answered:,.3g} a second were answered, "
+                "and the wait kept growing. Give a lower rate."
+            )
 
     def end_warm_up(self) -> None:
         """Forgets the times so far. Errors stay: a failure is a failure whenever it comes."""
         self.latencies_ms, self.first_token_ms, self.rates = [], [], []
 
-    async def _once(self, since: float) -> None:
+    async def _once(self, since: float) -> float | None:
+        """The latency in milliseconds, unless the call failed."""
         try:
             async with asyncio.timeout(self.timeout_s) as deadline:
                 reply = await self.call()
@@ -90,7 +107,7 @@ class Load:
             self.errors.append(f"No answer within {self.timeout_s:g} s" if deadline.expired() else one_line(error))
             self._failures_in_a_row += 1
             self.gave_up |= self._failures_in_a_row >= self.concurrency + FAILURES_IN_A_ROW
-            return
+            return None
         self._failures_in_a_row = 0
         self.latencies_ms.append((end - since) * 1000)
         if isinstance(reply, Streamed):
@@ -98,6 +115,7 @@ class Load:
             self.first_token_ms.append((reply.first_token_at - since) * 1000)
         else:
             self._delivered += 1
+        return self.latencies_ms[-1]
 
 
 async def count_tokens(stream: AsyncIterable[object]) -> Streamed:

@@ -31,7 +31,7 @@ HEALTH: dict[str, tuple[str, str | None, Unit, Better | None]] = {
 
 @dataclass(frozen=True)
 class ControllerOptions(SuiteOptions):
-    ray: RayCluster = resource(RayCluster)  # noqa: RUF009
+    ray: RayCluster = resource(RayCluster)
     targets: tuple[int, ...] = option(
         (1, 2, 4, 8), "Numbers of replicas to scale to.", full=FULL_TARGETS, flag="--target"
     )

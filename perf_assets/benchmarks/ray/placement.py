@@ -29,7 +29,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class PlacementOptions(SuiteOptions):
-    ray: RayCluster = resource(RayCluster)  # noqa: RUF009
+    ray: RayCluster = resource(RayCluster)
     nodes: int = option(3, "Bundles in a group, and worker nodes of the embedded cluster.", full=5, most=100)
     groups: int = option(100, "Groups in each scenario.", full=666, most=100_000)
     rounds: int = option(3, "How often the burst is repeated.", full=1)

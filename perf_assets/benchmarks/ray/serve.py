@@ -39,7 +39,7 @@ class Case:
 
 @dataclass(frozen=True)
 class ServeOptions(SuiteOptions):
-    ray: RayCluster = resource(RayCluster)  # noqa: RUF009
+    ray: RayCluster = resource(RayCluster)
     protocols: tuple[Protocol, ...] = option(PROTOCOLS, "Protocols to measure.", flag="--protocol", series=False)
     kinds: tuple[Kind, ...] = option(KINDS, "Kinds of case to run.", flag="--kind", series=False)
     requests: int = option(300, "Timed requests of a latency case. A fifth as many warm it up.", full=500)

@@ -1,0 +1,88 @@
+"""The asset that compares two settings of a suite."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from perf_assets.benchmarks.ab.options import AbOptions
+from perf_assets.benchmarks.ab.page import COLUMNS, Comparison, cells, comparisons, page, page_path
+from perf_assets.benchmarks.ab.tables import AB_COMPARISONS, AB_METRICS, AB_VALUES, TABLES
+from perf_assets.defs.benchmarks.config import config_schema
+from perf_assets.defs.describe import declared, picture
+from perf_assets.defs.jobs import asset_job
+from perf_assets.defs.store import StoreResource, provenance
+from perf_assets.defs.tables import report_tables, table_spec
+from perf_assets.errors import NotConfiguredError
+from perf_assets.store import Store
+from perf_assets.store.files import write_atomically
+from perf_assets.suites import find_suite
+from perf_assets.text import markdown_table
+
+log = logging.getLogger(__name__)
+
+GROUP = "services"
+
+
+@dg.asset(
+    group_name=GROUP,
+    kinds={"python"},
+    config_schema=config_schema(AbOptions),
+    metadata=declared(AB_COMPARISONS),
+    check_specs=[dg.AssetCheckSpec("b_is_no_worse", asset="ab_comparisons", description="No metric regressed.")],
+    output_required=False,
+)
+def ab_comparisons(context: dg.AssetExecutionContext, store: StoreResource) -> Iterator[dg.MaterializeResult[None]]:
+    """Runs a suite with two settings in turns, until it is clear how they differ. Each materialisation adds one."""
+    from perf_assets.benchmarks.ab.comparing import compare_sides
+
+    config = context.op_execution_context.op_config
+    try:
+        options = AbOptions.of(config)
+    except NotConfiguredError as error:
+        if len(context.run.asset_selection or ()) <= 1:
+            raise
+        log.warning("Skipped ab_comparisons. %s", error)
+        return
+    opened = store.open()
+    try:
+        with store.alone():
+            compare_sides(find_suite(options.suite or ""), options, opened, provenance(context))
+    finally:
+        # A comparison that failed or was stopped has a page too, of the pairs that it finished.
+        with opened.connect() as connection:
+            kept = comparisons(connection, context.run.run_id)
+        if kept:
+            report_tables(context, opened, TABLES)
+            shown = _write_page(opened, kept[0])
+    passed = kept[0].facts["outcome"] not in ("regression", "too few pairs")
+    yield dg.MaterializeResult(metadata=shown, check_results=[dg.AssetCheckResult(passed=passed)])
+
+
+def _write_page(store: Store, comparison: Comparison) -> dict[str, Any]:
+    """Returns what the UI shows of it."""
+    from perf_assets.charts import ChartError, to_svg
+
+    try:
+        svg = to_svg(comparison.chart())
+    except ChartError as error:
+        log.warning("%s", error)
+        svg = None
+    path = page_path(store.layout.charts, comparison)
+    write_atomically(path, page(comparison, svg))
+    log.info("The page is %s", path)
+    return {
+        "chart": picture(svg) if svg else "There is no chart.",
+        "summary": comparison.summary,
+        "compared": comparison.title,
+        "metrics": dg.MetadataValue.md(markdown_table(COLUMNS, map(cells, comparison.rows))),
+        "notes": " ".join(comparison.notes),
+        "page": dg.MetadataValue.path(path),
+    }
+
+
+definitions = dg.Definitions(
+    assets=[ab_comparisons, *(table_spec(table, [ab_comparisons.key], GROUP) for table in (AB_METRICS, AB_VALUES))],
+    jobs=[asset_job("ab", [ab_comparisons], "Compares two settings of a suite.", cpu="2", memory="4Gi")],
+)
