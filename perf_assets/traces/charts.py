@@ -1,124 +1,81 @@
 """Figure 8 as a chart, and as files."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import altair as alt
-import jinja2
-
-from perf_assets import charts
-from perf_assets.store.files import remove, write_atomically
-from perf_assets.text import file_stem
+from perf_assets.store.files import remove
 from perf_assets.traces.codes import OUTCOMES
 from perf_assets.traces.edges import bucket_labels
 from perf_assets.traces.figures import Figure
+from perf_assets.traces.plots import files
+from perf_assets.traces.plots.layout import Drawing, as_altair, notes_of
+from perf_assets.traces.plots.panels import Grid, Point, Shares
+from perf_assets.traces.plots.styles import OUTCOME_STYLES, Axis
 
-COLOURS = {
-    "EVICT": charts.ORANGE,
-    "FAIL": charts.RED,
-    "FINISH": charts.GREEN,
-    "KILL": charts.SKY,
-    "LOST": charts.PURPLE,
-    "NONE": charts.GREY,
-}
+if TYPE_CHECKING:
+    import altair as alt
+
 MEASURES = {
-    "request": "Task's request (of the largest machine)",
-    "reservation": "Machine's reservation (of its capacity)",
-    "utilization": "Task's usage (of the largest machine)",
-    "machine_utilization": "Machine's usage (of its capacity)",
+    "request": ("Task's {} request", "Of the largest machine"),
+    "reservation": ("Machine's {} reservation", "Of its capacity"),
+    "utilization": ("Task's {} usage", "Of the largest machine"),
+    "machine_utilization": ("Machine's {} usage", "Of its capacity"),
 }
-RESOURCES = {"cpu": "CPU", "memory": "Memory"}
-BUCKET_WIDTH = 50
-PANEL_HEIGHT = 200
-LEAST_LABELLED_SHARE = 0.06
+"""A panel's title, and that of its x axis."""
+RESOURCES = {"cpu": "CPU", "memory": "memory"}
+CAPTION = "Each bar divides the observations of its bucket by the task's outcome; their number stands above it."
 
 
-def outcome_bars(figure: Figure) -> alt.FacetChart:
+def outcome_bars(figure: Figure) -> "alt.TopLevelMixin":
     """A panel for each measure and resource: the outcomes' shares of each bucket, labelled with their counts."""
-    measures = [MEASURES[measure] for measure in figure.coverage.measure_edges]
-    bucket = alt.X("range:N", sort=alt.EncodingSortField("bucket", "min"), title=None, axis=alt.Axis(labelAngle=0))
-    share = alt.Y(
-        "low:Q",
-        title="Share of observations",
-        scale=alt.Scale(domain=[0, 1.09], nice=False),
-        axis=alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1]),
-    )
-    colour = alt.Color("outcome:N", title=None, scale=alt.Scale(domain=list(COLOURS), range=list(COLOURS.values())))
-    bars = alt.Chart(mark=alt.MarkDef("bar", stroke="white", strokeWidth=0.4))
-    labels = alt.Chart(mark=alt.MarkDef("text", fontSize=9.5, color="#111"))
-    panel = alt.layer(
-        bars.encode(x=bucket, y=share, y2="high:Q", color=colour),
-        labels.encode(x=bucket, y="middle:Q", text="label:N"),
-        data={"values": list(_marks(figure))},
-        width=_panel_width(figure),
-        height=PANEL_HEIGHT,
-    )
-    header = alt.Header(labelFontSize=12, labelFontWeight="bold")
-    subtitle = [
-        line
-        for sentence in figure.coverage.sentences()
-        for line in textwrap.wrap(sentence, 160 if len(measures) > 1 else 110)
+    return as_altair(drawing_of(figure).specification())
+
+
+def drawing_of(figure: Figure) -> Drawing:
+    return side_by_side(figure.title, {figure.coverage.cell: figure})
+
+
+def side_by_side(title: str, figures: Mapping[str, Figure]) -> Drawing:
+    """`figures` are by their labels."""
+    tables = {
+        f"Observations by {measure.replace('_', ' ')}{f' in {label}' * (len(figures) > 1)}": _rows(figure, measure)
+        for label, figure in figures.items()
+        for measure in figure.coverage.measure_edges
+    }
+    notes = notes_of(CAPTION, {label: figure.coverage.sentences() for label, figure in figures.items()})
+    return Drawing(title, notes, {label: _grid(figure) for label, figure in figures.items()}, tables)
+
+
+def _grid(figure: Figure) -> Grid:
+    measures = figure.coverage.measure_edges
+    rows = [[_panel(figure, measure, resource) for measure in measures] for resource in RESOURCES]
+    return rows if len(measures) > 1 else [[panel for (panel,) in rows]]
+
+
+def _panel(figure: Figure, measure: str, resource: str) -> Shares:
+    title, x_title = MEASURES[measure]
+    points = [
+        {"x": label, "series": outcome, "y": figure.counts[measure, resource, bucket, outcome]}
+        for bucket, label in enumerate(bucket_labels(figure.coverage.measure_edges[measure]))
+        for outcome in OUTCOMES
     ]
-    chart: alt.FacetChart = panel.facet(
-        row=alt.Row("resource:N", title=None, header=header),
-        column=alt.Column("measure:N", sort=measures, title=None, header=header),
-        title=alt.Title(textwrap.shorten(figure.title, 120), subtitle=subtitle, fontSize=15, offset=10),
-    ).resolve_scale(x="independent")
-    return chart
+    y = Axis("Share of observations")
+    return Shares(title.format(RESOURCES[resource]), points, Axis(x_title), y, OUTCOME_STYLES, "no observations")
 
 
-def _panel_width(figure: Figure) -> int:
-    """Room for every bucket's label, and for the title above a lone panel."""
-    labels = [bucket_labels(edges) for edges in figure.coverage.measure_edges.values()]
-    needed = max(len(panel) * max(BUCKET_WIDTH, 6 * max(map(len, panel))) for panel in labels)
-    return max(needed, 500) if len(labels) == 1 else needed
-
-
-def _marks(figure: Figure) -> Iterator[dict[str, Any]]:
-    for measure, edges in figure.coverage.measure_edges.items():
-        for resource, resource_name in RESOURCES.items():
-            is_empty = not any(key[:2] == (measure, resource) for key in figure.counts)
-            for bucket, label in enumerate(["no observations"] if is_empty else bucket_labels(edges)):
-                place = {"measure": MEASURES[measure], "resource": resource_name, "bucket": bucket, "range": label}
-                counts = {outcome: figure.counts[measure, resource, bucket, outcome] for outcome in OUTCOMES}
-                total, low = sum(counts.values()), 0.0
-                yield place | {"middle": 1.045, "label": f"n={_short(total)}"}
-                for outcome, events in counts.items():
-                    if events:
-                        high = low + events / total
-                        text = _short(events) if events / total >= LEAST_LABELLED_SHARE else ""
-                        yield place | {
-                            "outcome": outcome,
-                            "low": low,
-                            "high": high,
-                            "middle": (low + high) / 2,
-                            "label": text,
-                        }
-                        low = high
-
-
-def _short(count: int) -> str:
-    if count < 100_000:
-        return f"{count:,}"
-    return (
-        f"{count / 1e3:.0f}k"
-        if count < 999_500
-        else f"{count / 1e6:.3g}M"
-        if count < 999_500_000
-        else f"{count / 1e9:.3g}G"
-    )
+def _rows(figure: Figure, measure: str) -> list[Point]:
+    return [
+        {"Resource": resource, "Bucket": label}
+        | {outcome: figure.counts[measure, resource, bucket, outcome] for outcome in OUTCOMES}
+        for resource in RESOURCES
+        for bucket, label in enumerate(bucket_labels(figure.coverage.measure_edges[measure]))
+    ]
 
 
 def save(figure: Figure, folder: Path, name: str) -> str:
     """Writes the figure as `name`.svg, and as an offline page with its counts. Returns the SVG."""
-    svg = charts.to_svg(outcome_bars(figure))
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("perf_assets.traces", "."), autoescape=True)
-    page = pages.get_template("figure.html").render(figure=figure, svg=svg, outcomes=OUTCOMES, labels=bucket_labels)
-    write_atomically(folder / f"{file_stem(name)}.svg", svg)
-    write_atomically(folder / f"{file_stem(name)}.html", page)
-    return svg
+    return files.save(drawing_of(figure), folder, name)
 
 
 def save_sums(sums: Sequence[Figure], folder: Path) -> dict[str, str]:

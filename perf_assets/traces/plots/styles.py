@@ -1,0 +1,79 @@
+"""Colours, axes and labels. Each palette runs through distinct lightnesses, so that it also reads in grey."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    dash: tuple[float, float] = (1, 0)
+    is_dark: bool = False
+    """Whether text on it must be white."""
+
+
+Palette = Mapping[str, Style]
+"""The series, in the order in which they are stacked and listed."""
+
+OUTCOME_STYLES: Palette = {
+    "FINISH": Style("#00805e", is_dark=True),
+    "KILL": Style("#9fd4f5", (6, 2)),
+    "FAIL": Style("#7f1d00", (1.5, 1.5), is_dark=True),
+    "EVICT": Style("#eb9100", (3.5, 2)),
+    "LOST": Style("#120a1f", (8, 4), is_dark=True),
+    "NONE": Style("#efefef", (1, 3)),
+}
+TIER_STYLES: Palette = {
+    "production": Style("#0b2a5b"),
+    "mid": Style("#b8430a", (6, 2)),
+    "batch": Style("#1fae8c", (3, 2)),
+    "free": Style("#ecbc3d", (1.5, 1.5)),
+    "unknown": Style("#dedede", (1, 3)),
+}
+FIRST, SECOND, THIRD = Style("#0b4f8a"), Style("#e08600", (4, 2)), Style("#00916b", (1.5, 1.5))
+
+SHORT_NUMBER = "format(datum.value, abs(datum.value) >= 1000 ? '~s' : '~r')"
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    log: bool = False
+    percent: bool = False
+    whole: bool = False
+    """Whether it counts things, so that ticks fall on whole numbers."""
+    domain: tuple[float, float] | None = None
+
+    def encoding(self, field: str, ticks: int) -> dict[str, Any]:
+        scale: dict[str, Any] = {"type": "log", "nice": False} if self.log else {"nice": ticks}
+        if self.domain:
+            scale |= {"domain": self.domain, "nice": False}
+        axis: dict[str, Any] = {
+            "title": self.title or None,
+            "tickCount": ticks,
+            "labelExpr": "format(datum.value * 100, '~r') + '%'" if self.percent else SHORT_NUMBER,
+        }
+        if self.log:
+            axis["values"] = [10.0**power for power in range(-12, 13)]
+            del axis["tickCount"]
+        if self.whole and not self.log:
+            axis["tickMinStep"] = 1
+        return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
+
+
+def short(number: float, digits: int = 2) -> str:
+    """Such as 950, 1.2k, 34k, 5.6M."""
+    rounded = float(f"{number:.3g}" if 99.5 <= number < 999.5 else f"{number:.{digits}g}")
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if rounded >= size:
+            return f"{rounded / size:g}{suffix}"
+    return f"{rounded:g}" if rounded >= 0.01 or not rounded else "<.01"
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit that divides it: 90 s, 10 min, 6 h."""
+    for size, unit in ((86_400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size and seconds % size == 0:
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds:g} s"
