@@ -1,7 +1,9 @@
 PYTHON ?= python3
+# One more than the cores of a small machine, since many tests wait for servers.
+WORKERS ?= 3
 BIN := .venv/bin
 
-.PHONY: demo ui test lint docs
+.PHONY: demo ui test test-quick lint docs
 
 demo: .venv/.installed
 	$(BIN)/perf-assets demo
@@ -10,7 +12,10 @@ ui: .venv/.installed
 	$(BIN)/perf-assets ui
 
 test: .venv/.test-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+
+test-quick: .venv/.test-installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: .venv/.lint-installed
 	$(BIN)/ruff check .

@@ -1,10 +1,21 @@
 """Failures that users should read as a message. Each names the thing, the cause and the way out."""
 
+from types import TracebackType
+
 
 class PerfAssetsError(Exception):
     """A failure that ends a command with `exit_status` and no traceback."""
 
     exit_status = 3
+
+    @property
+    def __traceback__(self) -> TracebackType | None:
+        """None, so that Dagster's run page shows the message alone. Python's own reports still have the stack."""
+        return None
+
+    @__traceback__.setter
+    def __traceback__(self, traceback: TracebackType | None) -> None:
+        self.with_traceback(traceback)
 
 
 class BadInputError(PerfAssetsError):

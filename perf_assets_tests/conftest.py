@@ -5,17 +5,41 @@ import pytest
 from perf_assets.catalog import open_store
 from perf_assets_tests.support import SHARED, run_cli
 
+BROWSER_TIMEOUT_MS = 90_000
+
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
-def data(tmp_path, monkeypatch):
-    """Every test has a data folder of its own, and no Dagster home from outside."""
-    monkeypatch.setenv("PERF_ASSETS_DATA", str(tmp_path / "data"))
+def data(tmp_path, monkeypatch, request):
+    """Every test has a data folder of its own, or else that of its `ui`, and no Dagster home from outside."""
+    folder = request.getfixturevalue("ui").store.root if "ui" in request.fixturenames else tmp_path / "data"
+    _use(folder, monkeypatch)
+    return folder
+
+
+def _use(folder, monkeypatch):
+    monkeypatch.setenv("PERF_ASSETS_DATA", str(folder))
     monkeypatch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
     monkeypatch.delenv("DAGSTER_HOME", raising=False)
-    return tmp_path / "data"
+
+
+@pytest.fixture(scope="module")
+def ui(tmp_path_factory):
+    """The real UI and a browser, on a data folder that is empty at first. The tests of a module share them."""
+    from playwright.sync_api import expect
+
+    from perf_assets_tests.browser import browser_page
+    from perf_assets_tests.platform.ui import UI, running_ui
+
+    folder = tmp_path_factory.mktemp("ui")
+    expect.set_options(timeout=BROWSER_TIMEOUT_MS)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        _use(folder / "data", monkeypatch)
+        with running_ui(folder / "ui.log") as (url, server), browser_page(1280, 1000) as page:
+            page.set_default_timeout(BROWSER_TIMEOUT_MS)
+            yield UI(url, server, open_store(folder / "data"), page)
 
 
 @pytest.fixture

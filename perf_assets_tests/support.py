@@ -47,9 +47,9 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, what, timeout=60):
+def wait_for(condition, what, timeout=60, pause=0.1):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what} after {timeout} s"
-        time.sleep(0.1)
+        time.sleep(pause)
     return result

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from perf_assets.catalog import open_store
 from perf_assets.definitions import defs
-from perf_assets.defs.instance import open_instance
+from perf_assets.defs.instance import open_instance, reused_connections
 from perf_assets.defs.orphans import fail_orphaned_runs, process_tag
 from perf_assets.errors import BadInputError, RunFailedError
 
@@ -35,7 +35,7 @@ def run_job(
         "resources": {resource: {"config": dict(values)} for resource, values in (resources or {}).items()},
         "loggers": QUIET,
     }
-    with _as_messages(), open_instance(open_store()) as instance:
+    with _as_messages(), open_instance(open_store()) as instance, reused_connections():
         fail_orphaned_runs(instance)
         if partition is not None and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition):
             instance.add_dynamic_partitions(str(job.partitions_def.name), [partition])

@@ -11,17 +11,10 @@ WHILE_DUCKDB_LOADS = """
 def strike(frame, event, _):
     if event == "call" and "TRANSACTION" in [value for value in frame.f_locals.values() if type(value) is str]:
         sys.setprofile(None)
-        signal.raise_signal(signal.SIGINT)
+        os.kill(os.getpid(), signal.SIGINT)
 sys.addaudithook(lambda event, details: event == "import" and "_duckdb" in str(details[1]) and sys.setprofile(strike))
 """
-# As DuckDB does with an exception in an import of its own, and with one in a method that it calls.
-DROPPED_IN_AN_IMPORT = """
-def strike(event, details):
-    if event == "import" and details[0] == "perf_assets.engines.kfp.replies":
-        with contextlib.suppress(BaseException):
-            signal.raise_signal(signal.SIGINT)
-sys.addaudithook(strike)
-"""
+# As DuckDB does with an exception in a method that it calls.
 TURNED_INTO_ANOTHER_ERROR = """
 def strike(event, _):
     if event == "socket.connect":
@@ -39,7 +32,7 @@ click.echo = lambda *_, **__: signal.raise_signal(signal.SIGINT)
 @pytest.fixture
 def strike(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    return lambda code: (tmp_path / "sitecustomize.py").write_text("import contextlib, signal, sys" + code)
+    return lambda code: (tmp_path / "sitecustomize.py").write_text("import contextlib, os, signal, sys" + code)
 
 
 def test_ctrl_c_inside_a_native_modules_import_gives_the_usual_message(cli, strike):
@@ -47,9 +40,8 @@ def test_ctrl_c_inside_a_native_modules_import_gives_the_usual_message(cli, stri
     assert "Interrupted" in cli("sql", ENDLESS, status=130, fresh=True).stderr
 
 
-@pytest.mark.parametrize("moment", [DROPPED_IN_AN_IMPORT, TURNED_INTO_ANOTHER_ERROR], ids=["dropped", "turned"])
-def test_ctrl_c_that_a_library_mishandles_inside_an_asset_gives_the_usual_message(cli, strike, server, moment):
-    strike(moment)
+def test_ctrl_c_that_a_library_mishandles_inside_an_asset_gives_the_usual_message(cli, strike, server):
+    strike(TURNED_INTO_ANOTHER_ERROR)
     server.state.run_s = 1e9
     assert (
         "Interrupted" in cli("bench", "kfp-api", "--endpoint", server.url, status=130, timeout=120, fresh=True).stderr

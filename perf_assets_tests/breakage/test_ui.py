@@ -5,13 +5,12 @@ import socket
 from contextlib import contextmanager, suppress
 
 import dagster as dg
-import requests
 
 from perf_assets.defs.instance import open_instance
 from perf_assets.defs.orphans import CODE_SERVER_TAG, fail_orphaned_runs
 from perf_assets_tests.breakage.breaking import CTRL_C, running, stopped
 from perf_assets_tests.history.builders import rows
-from perf_assets_tests.platform.ui import graphql
+from perf_assets_tests.platform.ui import graphql, has_assets
 from perf_assets_tests.support import free_port, wait_for
 
 LAUNCH = """mutation($config: RunConfigData) { launchRun(executionParams: {runConfigData: $config, selector: {
@@ -30,12 +29,8 @@ def benchmarking(server):
     """The UI, with a run launched that does not end by itself. Afterwards its port is free."""
     url, server.state.run_s = f"http://127.0.0.1:{(port := free_port())}", 1e9
 
-    def has_assets():
-        with suppress(requests.ConnectionError):
-            return graphql(url, "{ assetNodes { id } }")["assetNodes"]
-
     with running("ui", "--port", port) as ui:
-        wait_for(has_assets, "the UI", 180)
+        wait_for(lambda: has_assets(url), "the UI", 180)
         graphql(url, LAUNCH, config={"resources": {"kfp": {"config": {"endpoint": server.url}}}})
         yield ui
     # A killed process keeps its sockets until its last thread is gone.
@@ -61,4 +56,5 @@ def test_killing_the_ui_as_it_launches_a_run_does_not_block_the_queue(store, ser
 
 
 def test_ctrl_c_ends_the_ui_quietly_while_it_starts():
-    assert list(stopped(["ui", "--port", free_port()], 5, [CTRL_C] * 2)) == [CTRL_C] * 2
+    for _ in stopped(["ui", "--port", port := free_port()], 5, [CTRL_C] * 2):
+        wait_for(lambda: is_free(port), "the port")

@@ -17,14 +17,14 @@ def command(table: str, partition: str | None, output_format: str) -> None:
 
     For each write: the Dagster run, the code version, the settings, and each input with its hash.
     """
-    from perf_assets.catalog import TABLES, open_store
-    from perf_assets.store import LINEAGE
+    from perf_assets.catalog import open_store
 
-    names = [known.name for known in TABLES if known is not LINEAGE]
+    store = open_store()
+    names = [row["name"] for row in store.query("SHOW TABLES") if row["name"] != "lineage"]
     if table not in names:
         raise BadInputError(f"There is no table {table!r}. The tables are: {', '.join(names)}.")
     query = "FROM lineage WHERE table_name = ? ORDER BY published_at, publication_id, input"
-    rows = [row for row in open_store().query(query, [table]) if partition in (None, row["partition"])]
+    rows = [row for row in store.query(query, [table]) if partition in (None, row["partition"])]
     if not rows:
         raise BadInputError(f"Nothing has been written to {table}" + (f" for {partition!r}." if partition else " yet."))
     if output_format != "table":

@@ -10,14 +10,18 @@ from perf_assets.cli.output import output_option, write_output
 def command(output: Path | None) -> None:
     """Write one offline HTML file to send around.
 
-    It shows what regressed, every series, the latest runs, pipeline timelines and figure 8. It is kept as report.html
-    in the data folder; --output writes a copy.
+    It shows what regressed, every series, the latest runs, comparisons, pipeline timelines and the study of each cell.
+    It is kept as report.html in the data folder. With --output it goes there alone, and the data folder is only read.
     """
-    from perf_assets.cli.runs import run_job
+    from perf_assets.catalog import open_store
 
-    [materialization] = run_job("write_report").asset_materializations_for_node("report")
-    path = Path(str(materialization.metadata["path"].value))
+    store = open_store()
     if output:
-        write_output(output, path.read_text(encoding="utf-8"))
+        from perf_assets.report.page import build_report
+
+        write_output(output, build_report(store).html)
     else:
-        click.echo(path)
+        from perf_assets.cli.runs import run_job
+
+        run_job("write_report")
+        click.echo(store.layout.report)

@@ -23,8 +23,8 @@ def command(port: int) -> None:
             f"Port {port} is not free ({os.strerror(error.errno or 0)}). Give another with --port."
         ) from None
     store = open_store()
-    for inbox in ("traces", "results"):
-        (store.root / inbox).mkdir(parents=True, exist_ok=True)
+    for folder in (store.layout.traces, store.layout.results, store.layout.analyses):
+        folder.mkdir(parents=True, exist_ok=True)
     # Created here, because the webserver and the daemon would race to do it.
     with open_instance(store):
         pass
@@ -34,7 +34,7 @@ def command(port: int) -> None:
         "PERF_ASSETS_DATA": str(store.root),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
     }
-    click.echo(f"Starting the UI at http://127.0.0.1:{port}. Drop trace shards into {store.root / 'traces'}.", err=True)
+    click.echo(f"Starting the UI at http://127.0.0.1:{port}. Drop trace shards into {store.layout.traces}.", err=True)
     # Its warnings are about `dg`, which this does not use, and about a dagster.yaml that is meant for `dagster dev`.
     dagster = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--log-level", "error"]
     arguments = ["--module-name", "perf_assets.definitions", "--host", "127.0.0.1", "--port", str(port)]

@@ -2,30 +2,28 @@ import logging
 
 import dagster as dg
 
+from perf_assets.catalog import TABLES
+from perf_assets.defs.automation import FOLLOW_INPUTS
 from perf_assets.defs.store import StoreResource
+from perf_assets.store import LINEAGE
 from perf_assets.store.files import write_atomically
 
 log = logging.getLogger(__name__)
 
-FILE_NAME = "report.html"
-SHOWN = (
-    "metric_changes",
-    "benchmark_samples",
-    "pipeline_runs",
-    "pipeline_tasks",
-    "figure8",
-    "figure8_machine_utilization",
+
+@dg.asset(
+    deps=[table.name for table in TABLES if table != LINEAGE],
+    automation_condition=FOLLOW_INPUTS,
+    group_name="report",
+    kinds={"html", "altair"},
 )
-
-
-@dg.asset(deps=SHOWN, group_name="report", kinds={"html", "altair"})
 def report(store: StoreResource) -> dg.MaterializeResult[None]:
     """One offline HTML file to send around: what regressed, every series, the latest runs, pipelines and figure 8."""
     from perf_assets.report.page import build_report
 
     data = store.open()
     built = build_report(data)
-    write_atomically(path := data.root / FILE_NAME, built.html)
+    write_atomically(path := data.layout.report, built.html)
     log.info("%s.", built.headline)
     return dg.MaterializeResult(
         metadata={
