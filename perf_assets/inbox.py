@@ -12,6 +12,8 @@ SETTLE_S = 5
 # Dagster looks at its sensors every 5 s. One that asks for 5 s between looks is passed over every other time.
 LEAST_PAUSE_S = 3
 UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".gstmp", "~")
+HIDDEN_PREFIXES = (".", "~$", "__MACOSX", "lost+found")
+PYTEST_BENCHMARK_FOLDER = ".benchmarks"
 
 
 class Found(NamedTuple):
@@ -20,6 +22,7 @@ class Found(NamedTuple):
     modified_ns: int
     changed_ns: int
     """Unlike the modification time, this follows a copy that preserves dates."""
+    readable: bool = True
 
     @classmethod
     def at(cls, path: str) -> "Found":
@@ -28,7 +31,7 @@ class Found(NamedTuple):
 
     @classmethod
     def unreadable(cls, path: str) -> "Found":
-        return cls(path, 0, 0, 0)
+        return cls(path, 0, 0, 0, readable=False)
 
     @property
     def settled(self) -> bool:
@@ -56,7 +59,8 @@ def _below(folder: str, ancestors: frozenset[str]) -> Iterator[Found]:
         yield Found.unreadable(folder)
         return
     for entry in entries:
-        if entry.name.startswith((".", "~$", "__MACOSX", "lost+found")) or entry.name.endswith(UNFINISHED_SUFFIXES):
+        is_hidden = entry.name.startswith(HIDDEN_PREFIXES) and entry.name != PYTEST_BENCHMARK_FOLDER
+        if is_hidden or entry.name.endswith(UNFINISHED_SUFFIXES):
             continue
         try:
             if entry.is_dir():

@@ -3,12 +3,12 @@
 import dagster as dg
 
 from perf_assets import inbox
-from perf_assets.defs.imports.assets import DROP_FOLDER, ImportConfig, imported_results
+from perf_assets.defs.imports.assets import imported_results
 from perf_assets.defs.jobs import asset_job
 from perf_assets.defs.store import StoreResource
 from perf_assets.text import counted
 
-DOWNSTREAM = ("benchmark_runs", "benchmark_metrics", "metric_changes")
+DOWNSTREAM = ("metric_changes",)
 
 import_results = asset_job(
     "import_results", [imported_results.key, *map(dg.AssetKey, DOWNSTREAM)], "Imports results, then finds shifts."
@@ -20,7 +20,7 @@ import_results = asset_job(
 )
 def dropped_results(context: dg.SensorEvaluationContext, store: StoreResource) -> dg.RunRequest | dg.SkipReason:
     """Imports what is dropped into `results` in the data folder."""
-    folder = store.open().root / DROP_FOLDER
+    folder = store.open().layout.results
     found = inbox.scan(folder)
     settled = [file for file in found if file.settled]
     if not settled or (signature := inbox.signature(settled)) == context.cursor:
@@ -29,4 +29,4 @@ def dropped_results(context: dg.SensorEvaluationContext, store: StoreResource) -
             f"Waiting for {counted(copying, 'file')} to settle." if copying else f"Nothing new in {folder}."
         )
     context.update_cursor(signature)
-    return dg.RunRequest(run_config=dg.RunConfig({imported_results.op.name: ImportConfig(settled_only=True)}))
+    return dg.RunRequest()

@@ -1,105 +1,86 @@
-"""What each column of a plain CSV holds, from its heading and its first cells."""
+"""What each column of a plain CSV holds: as the user says, else by its heading. Cells have no say."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from operator import itemgetter
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
 
-from perf_assets.history.importers.keywords import status_of
-from perf_assets.history.importers.numbers import MISSING
-from perf_assets.history.importers.sheet import Row, column_key
+from perf_assets.delimited import column_key
+from perf_assets.errors import BadInputError
 
-# The headings that each role may have, the preferred one first.
-ROLES = {
-    "revision": ("revision", "commit", "commit_hash", "commit_id", "sha", "git_sha", "version", "release", "build"),
-    "time": ("timestamp", "datetime", "date_time", "started_at", "date", "time"),
-    "metric": ("metric", "metric_name", "benchmark", "name"),
-    "value": ("value", "metric_value"),
-    "unit": ("unit", "units"),
-    "better": ("better", "direction"),
-    "suite": ("suite",),
-    "branch": ("branch",),
-    "environment": ("environment", "testbed", "machine", "host"),
-    "status": ("status", "outcome", "result", "success", "passed"),
+# Each role, with a pattern for the keys of the headings that give it.
+HEADINGS = {
+    "revision": r"revision|commit|commit_hash|commit_id|sha|git_sha|version|release|build",
+    "time": r"timestamp|datetime|date_time|started_at|date|time",
+    "name": r"metric|metric_name|benchmark|name",
+    "value": r"value|metric_value",
+    "metric": r"metric_.+",
+    "param": r"param(eter)?_.+",
+    "unit": r"units?",
+    "better": r"better|direction",
+    "suite": r"suite",
+    "branch": r"branch",
+    "environment": r"environment|testbed|machine|host",
+    "status": r"status|outcome|result|success|passed",
+    "run": r"(run|iteration|repeat|repetition|trial|attempt|seed)(_(no|nr|number|index|id))?",
+    # The last choice is for `#` and for no heading at all.
+    "ignore": r"note_.+|(.+_)?(note|comment|remark|author|url)s?|(commit_)?message|link|(job_|build_)?id|",
 }
-SAMPLE_CELLS = 20
-
-_FLAGS = {"1": "ok", "0": "failed"}
-# As hyperfine, JMH and pytest-benchmark head it.
-_PARAMETER = re.compile(r"param(?:eter)?[\W_]+(\w.*)", re.IGNORECASE)
-# The last choice is for `#`, whose key is empty.
-_COUNTER = re.compile(r"(?:run|iteration|repeat|repetition|trial|attempt|seed)(?:_(?:no|nr|number|index))?|(?:.*_)?id|")
-# Too small for a Unix time, and not of the five digits in which a spreadsheet counts days.
-_DURATION = re.compile(r"(?:\d{1,4}|\d{6,7})(?:[.,]\d+)?")
-_WITH_UNIT = re.compile(r"[$€£]?[-+]?[\d.,]+ ?(?:%|[^\W\d]{1,4}(?:/s)?)?")
+MAY_REPEAT = ("name", "metric", "param", "run", "ignore")
+_NAME_ORDER = ("name", "benchmark", "metric_name", "metric")
+_PARAMETER_PREFIX = re.compile(r"^param(?:eter)?[\W_]+", re.IGNORECASE)
 
 
-def roles_by_heading(names: Sequence[str]) -> dict[str, int]:
-    keys = [column_key(name) for name in names]
-    return {role: columns[0] for role in ROLES if (columns := _headed(keys, role))}
+def checked_roles(given: Mapping[str, str]) -> dict[str, str]:
+    """The user's roles, by the key of each heading."""
+    for heading, role in given.items():
+        if role not in HEADINGS:
+            raise BadInputError(
+                f"{heading}={role}: {role!r} is no role of a column. Choose from {', '.join(HEADINGS)}."
+            )
+    return {column_key(heading): role for heading, role in given.items()}
 
 
-def _headed(keys: list[str], role: str) -> list[int]:
-    return [keys.index(heading) for heading in ROLES[role] if heading in keys]
+def role_of(heading: str, told: Mapping[str, str]) -> str | None:
+    key = column_key(heading)
+    return told.get(key) or next((role for role, keys in HEADINGS.items() if re.fullmatch(keys, key)), None)
+
+
+def how_to_say(heading: str, *roles: str) -> str:
+    """The option and the Launchpad field that give a column one of these roles."""
+    options = " or ".join(f"--column {shlex.quote(f'{heading}={role}')}" for role in roles)
+    return f"{options} (`columns` in the Launchpad)"
 
 
 class Columns:
     """Each column is given by its place in a row."""
 
-    def __init__(self, names: list[str], rows: Sequence[Row]) -> None:
-        self.names, self._rows = names, rows
-        self._keys = keys = [column_key(name) for name in names]
-        self.roles = roles_by_heading(names)
-        self.is_long = {"metric", "value"} <= self.roles.keys()
-        if not self.is_long:
-            self.roles.pop("value", None)
-        self._settle_time()
-        self._settle_status()
-        self.naming = _headed(keys, "metric")[::-1]
-        self.parameters = {at: found[1] for at, found in enumerate(map(_PARAMETER.fullmatch, names)) if found}
-        revisions = (at for at, key in enumerate(keys) if key in ROLES["revision"])
-        taken = {*self.roles.values(), *self.naming, *self.parameters, *revisions}
-        free = [at for at, name in enumerate(names) if name and at not in taken]
-        measured = (at for at in free if self.is_numeric(at) and not self._is_counter(at))
-        self.values = [self.roles["value"]] if self.is_long else list(measured)
-        self.left_out = [at for at in sorted({*free} - {*self.values}) if any(self.cells(at))]
+    def __init__(self, headings: list[str], told: Mapping[str, str]) -> None:
+        self.headings = headings
+        self.keys = keys = list(map(column_key, headings))
+        self.having: dict[str | None, list[int]] = defaultdict(list)
+        for at, heading in enumerate(headings):
+            self.having[role_of(heading, told)].append(at)
+        self.time_of_day = -1
+        if sorted(keys[at] for at in self.having["time"]) == ["date", "time"]:
+            self.time_of_day = keys.index("time")
+            self.having["time"].remove(self.time_of_day)
+        self._refuse_rivals()
+        self.is_long = bool(self.having["name"] and self.having["value"])
+        self.names = sorted(self.having["name"], key=lambda at: (*_NAME_ORDER, keys[at]).index(keys[at]))
+        self.parameters = {at: _PARAMETER_PREFIX.sub("", headings[at]) for at in self.having["param"]}
+        self.unassigned = self.having[None]
+        self.measured = sorted([*self.having["value"], *self.having["metric"], *self.unassigned])
 
-    def getter(self, *roles: str) -> Callable[[list[str]], tuple[str, ...]]:
-        """Picks these roles' cells from a row. A role without a column gets the empty cell that ends each row."""
-        return itemgetter(*(self.roles.get(role, -1) for role in roles))
+    def at(self, role: str) -> int:
+        """The role's column, or else the empty cell that ends each row."""
+        return next(iter(self.having[role]), -1)
 
-    def cells(self, at: int) -> Iterator[str]:
-        """Those that are filled."""
-        return (cells[at] for _, cells in self._rows if cells[at].lower() not in MISSING)
-
-    def is_numeric(self, at: int) -> bool:
-        """Leniently, so that a mistyped value is reported rather than its column left out."""
-        votes = [bool(_WITH_UNIT.fullmatch(re.sub(r"[\s']|[eE][-+]?\d+$", "", cell))) for cell in self._sample(at)]
-        return bool(votes) and 2 * sum(votes) >= len(votes)
-
-    def _is_counter(self, at: int) -> bool:
-        return bool(_COUNTER.fullmatch(self._keys[at])) and all(map(str.isdecimal, self._sample(at)))
-
-    def _sample(self, at: int) -> list[str]:
-        return [cell.replace("\N{MINUS SIGN}", "-") for cell in islice(self.cells(at), SAMPLE_CELLS)]
-
-    def _settle_time(self) -> None:
-        """A column headed `time` may hold the time of day, which joins the date, or a duration, which is a metric."""
-        if "time" not in self._keys or not (sample := self._sample(at := self._keys.index("time"))):
-            return
-        date = self.roles["time"]
-        if date != at and all(":" in cell for cell in sample):
-            for _, cells in self._rows:
-                cells[date], cells[at] = f"{cells[date]} {cells[at]}".strip(), ""
-        elif date == at and "revision" in self.roles and all(map(_DURATION.fullmatch, sample)):
-            del self.roles["time"]
-
-    def _settle_status(self) -> None:
-        """A column headed `result` or `passed` may as well hold a metric."""
-        self.roles.pop("status", None)
-        if "success" in self._keys and {*self.cells(flags := self._keys.index("success"))} <= _FLAGS.keys():
-            for _, cells in self._rows:
-                cells[flags] = _FLAGS.get(cells[flags], "")
-        for at in _headed(self._keys, "status"):
-            if self._keys[at] == "status" or (not self.is_numeric(at) and any(map(status_of, self._sample(at)))):
-                self.roles.setdefault("status", at)
+    def _refuse_rivals(self) -> None:
+        for role, columns in self.having.items():
+            if role and role not in MAY_REPEAT and len(columns) > 1:
+                first, second = (self.headings[at] for at in columns[:2])
+                raise BadInputError(
+                    f"both {first!r} and {second!r} are headings for the {role}. Say what one of them holds, "
+                    f"as in {how_to_say(second, 'metric', 'ignore')}."
+                )

@@ -1,102 +1,126 @@
 """Finds and reads result files. A bad file is set aside with its cause, and the rest go on."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from perf_assets import inbox
 from perf_assets.benchmarks.pipelines import captures
 from perf_assets.benchmarks.pipelines.documents import content_hash
 from perf_assets.benchmarks.pipelines.model import pipeline_rows
 from perf_assets.errors import BadInputError
-from perf_assets.history.importers import files, labels, plain_csv, spelling
-from perf_assets.history.importers.result import Result
+from perf_assets.history.importers import files, labels
+from perf_assets.history.importers.columns import checked_roles
+from perf_assets.history.importers.result import NoResultsError, Result
 
-TEKTON = "tekton"
-NOT_RESULTS = (
-    "it holds no results in a known format: Ray's perf_metrics, pytest-benchmark, Google Benchmark, hyperfine, "
-    "Tekton runs or CSV."
-)
+
+@dataclass(frozen=True)
+class Request:
+    """What to import, with the options of `perf-assets import`."""
+
+    paths: Sequence[Path]
+    suite: str | None = None
+    revision: str | None = None
+    branch: str | None = None
+    environment: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    repeats: bool = False
+    replace: bool = False
+    ci_branch: str | None = None
+    """For new runs of which nothing else names the branch."""
+    unattended: bool = False
+    """For the sensor: leaves out forgotten runs, files that were imported before, and those still being copied."""
 
 
 @dataclass
 class Gathered:
-    results: list[Result] = field(default_factory=list)
+    by_file: list[list[Result]] = field(default_factory=list)
+    captures: list[Result] = field(default_factory=list)
+    """Pipeline runs, which have ids of their own."""
     inputs: dict[str, dict[str, str]] = field(default_factory=dict)
     """For a run that came from several files, the hash of each, by run id."""
     problems: list[str] = field(default_factory=list)
     passed_over: int = 0
 
-
-@dataclass(frozen=True)
-class Request:
-    paths: Sequence[Path]
-    suite: str | None = None
-    revision: str | None = None
-    settled_only: bool = False
+    @property
+    def results(self) -> list[Result]:
+        return [result for results in (*self.by_file, self.captures) for result in results]
 
 
-def gather(
-    request: Request, data_folder: Path, known: Collection[tuple[str, str]] = (), spelt: Iterable[spelling.Word] = ()
-) -> Gathered:
-    """Reads the files, except those whose name and hash are `known`. Tables follow the way earlier ones `spelt`."""
-    gathered = Gathered()
-    by_file: list[list[Result]] = []
+class _File(NamedTuple):
+    path: Path
+    root: Path
+    """The folder that it was found in."""
+    was_named: bool
+
+
+def gather(request: Request, data_folder: Path, known: Collection[tuple[str, str]] = ()) -> Gathered:
+    """Reads the files, except those whose name and hash are `known`."""
+    gathered, roles = Gathered(), checked_roles(request.columns)
     documents: list[captures.Document] = []
-    for path, root, was_named in _files(request, gathered):
+    for file in _files(request, gathered):
         # Relative inside the data folder, which may move.
-        source = str(path).removeprefix(f"{data_folder}/").encode(errors="backslashreplace").decode()
+        source = str(file.path).removeprefix(f"{data_folder}/").encode(errors="backslashreplace").decode()
         try:
-            content = files.read_bytes(path)
-            if (source, digest := content_hash(content)) in known:
+            content = files.read_bytes(file.path)
+            if (source, digest := content_hash(content)) in known and not files.may_hold_captures(content):
                 continue
-            results, document = files.parse(path, content)
+            results, document = files.parse(file.path, content, roles, request.repeats)
+            for result in results:
+                result.run.source, result.run.source_hash = source, digest
             if results:
-                by_file.append(_labelled(results, path, root, request.revision))
-                for result in results:
-                    result.run.source, result.run.source_hash = source, digest
+                gathered.by_file.append(_labelled(results, file, request))
             elif captures.holds_tekton(document):
                 captures.check_document(capture := captures.Document(source, digest, document))
                 documents.append(capture)
-            elif was_named:
-                raise BadInputError(NOT_RESULTS)
             else:
-                gathered.passed_over += 1
+                raise NoResultsError(files.UNKNOWN_FORMAT)
         except (BadInputError, OSError, OverflowError) as error:
+            if isinstance(error, NoResultsError) and not file.was_named:
+                gathered.passed_over += 1
+                continue
             cause = f"{error.strerror}." if isinstance(error, OSError) else str(error).removeprefix(f"{source}: ")
             gathered.problems.append(f"{source}: {cause}")
-    gathered.results = [result for results in by_file for result in results]
     if request.suite:
         _rename_suites(gathered.results, request.suite)
-    if typed := [result.run for result in gathered.results if result.format == plain_csv.FORMAT]:
-        spelling.unify(typed, spelt)
-    for results in by_file:
-        labels.assign_ids(results)
     _add_captures(gathered, documents, request)
+    for run in (result.run for result in gathered.results):
+        run.branch, run.environment_name = request.branch or run.branch, request.environment or run.environment_name
+        # A fork's `main` is checked out under that name, and only the CI service knows better.
+        if not request.branch and request.ci_branch == f"fork:{run.branch}":
+            run.branch = request.ci_branch
+    for results in gathered.by_file:
+        labels.assign_ids(results)
     return gathered
 
 
-def _files(request: Request, gathered: Gathered) -> Iterator[tuple[Path, Path, bool]]:
-    """Each file, the folder that it was found in, and whether it was asked for by name."""
+def _files(request: Request, gathered: Gathered) -> Iterator[_File]:
     for given in request.paths:
         if not os.path.isdir(given):  # noqa: PTH112 - never raises
-            yield given, given.parent, True
+            yield _File(given, given.parent, was_named=True)
             continue
         # Oldest first: where nothing else orders runs, their arrival does.
-        for file in sorted(inbox.scan(given), key=lambda file: file.modified_ns):
-            if not file.path.lower().endswith(files.SUFFIXES) and file != inbox.Found.unreadable(file.path):
+        for found in sorted(inbox.scan(given), key=lambda found: found.modified_ns):
+            if found.readable and not files.may_hold_results(Path(found.path)):
                 gathered.passed_over += 1
-            elif file.settled or not request.settled_only:
-                yield Path(file.path), given, False
+            elif found.settled or not request.unattended:
+                yield _File(Path(found.path), given, was_named=False)
 
 
-def _labelled(results: list[Result], path: Path, root: Path, revision: str | None) -> list[Result]:
+def _labelled(results: list[Result], file: _File, request: Request) -> list[Result]:
+    for result in results:
+        if (run := result.run).skipped and not result.names:
+            run.error = " ".join(next(iter(run.skipped.items())))
     if not any(result.names or result.run.error for result in results):
         raise BadInputError("it holds no values.")
-    if revision and len({result.run.revision for result in results}) > 1:
-        raise BadInputError("it names several revisions of its own. Import it without --revision.")
-    labels.label(results, path, root, revision)
+    for label, field_name in (("revision", "revision"), ("branch", "branch"), ("environment", "environment_name")):
+        if getattr(request, label) and len({getattr(result.run, field_name) for result in results}) > 1:
+            raise BadInputError(
+                f"its rows differ in their {label}. Import it without --{label} (`{label}` in the Launchpad)."
+            )
+    labels.label(results, file.path, file.root, request.revision)
     for result in results:
         labels.validate(result)
     return results
@@ -122,5 +146,5 @@ def _add_captures(gathered: Gathered, documents: list[captures.Document], reques
         return
     for capture in found:
         rows = pipeline_rows([(capture.run.run_id, capture.pipeline_run)])
-        gathered.results.append(Result(TEKTON, capture.run, rows=rows))
+        gathered.captures.append(Result("tekton", capture.run, rows=rows))
         gathered.inputs[capture.run.run_id] = capture.inputs

@@ -3,17 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
+from unicodedata import normalize
 
 from perf_assets import text
-from perf_assets.benchmarks.model import canonical
+from perf_assets.benchmarks.model import Run
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers import plain_csv, ray
 from perf_assets.history.importers.result import Result
-from perf_assets.history.order import COMMIT_HASH
 
 LONGEST_NAME = 2000
+_COMMIT_HASH = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,64}(?:[-+]dirty)?", re.IGNORECASE)
 _RELEASE = re.compile(r"v\d+|v?\d+(?:\.\d+)+(?:[-.+]?[a-z]+[.\d]*)?|\d{4}-\d\d-\d\d(?:[T_ ][\d:-]+Z?)?", re.IGNORECASE)
 # As in 2.55.0/benchmarks/many_pgs.json.
 RELEASE_FOLDER_REACH = 2
@@ -29,12 +30,15 @@ def label(results: Sequence[Result], path: Path, root: Path, revision: str | Non
         elif not run.revision and _is_release(path.stem):
             folder = path.stem
             run.suite = run.suite or result.default_suite or path.parent.name
-        run.suite = run.suite or result.default_suite or path.stem
-        run.revision = revision or run.revision or folder or _fallback_revision(result, path)
+        run.suite = normalize("NFC", run.suite or result.default_suite or path.stem)
+        run.revision = revision or run.revision or folder or _dated_revision(result)
+        result.names_revision = bool(run.revision)
+        run.revision = normalize("NFC", run.revision or (path.stem if result.default_suite else "unknown"))
+        run.branch = run.branch and normalize("NFC", run.branch)
 
 
 def _is_release(name: str) -> bool:
-    return bool(_RELEASE.fullmatch(name) or COMMIT_HASH.fullmatch(name))
+    return bool(_RELEASE.fullmatch(name) or _COMMIT_HASH.fullmatch(name))
 
 
 def _release_folder(path: Path, root: Path, is_ray: bool) -> tuple[str | None, str]:
@@ -48,11 +52,18 @@ def _release_folder(path: Path, root: Path, is_ray: bool) -> tuple[str | None, s
     return (below[0], "/".join([*below[1:-1], path.stem])) if is_ray and len(below) > 1 else (None, path.stem)
 
 
-def _fallback_revision(result: Result, path: Path) -> str:
+def _dated_revision(result: Result) -> str:
     time = result.run.started_at
-    if time and result.format.endswith(plain_csv.FORMAT):
-        return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
-    return path.stem if result.default_suite else "unknown"
+    return _as_revision(time) if time and result.format.endswith(plain_csv.FORMAT) else ""
+
+
+def _as_revision(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+
+
+def is_dated(run: Run) -> bool:
+    """Whether its revision is only its time."""
+    return run.started_at is not None and run.revision == _as_revision(run.started_at)
 
 
 def validate(result: Result) -> None:
@@ -65,7 +76,7 @@ def validate(result: Result) -> None:
     if len(longest := max([run.suite, run.revision, *names], key=len)) > LONGEST_NAME:
         raise BadInputError(f"the name {longest[:40]!r}… has more than {LONGEST_NAME:,} characters. Shorten it.")
     try:
-        "".join([run.suite, run.revision, *names]).encode()
+        "".join([run.suite, run.revision, run.branch or "", *names, *run.skipped]).encode()
     except UnicodeEncodeError:
         raise BadInputError("a name in it, or its own name, is not valid Unicode. Rename it.") from None
 
@@ -76,9 +87,8 @@ def assign_ids(results: Sequence[Result]) -> None:
     for result in results:
         run = result.run
         time = run.started_at and run.started_at.timestamp()
-        setting = canonical(run.environment), canonical(run.parameters)
-        metrics = sorted((metric.name, metric.value, metric.unit, metric.better) for metric in run.reported)
-        samples = sorted((case.name, case.values, case.errors) for case in run.measurements)
-        content = repr((run.suite, run.revision, time, setting, run.error, metrics, samples))
+        setting = run.branch, run.environment_id, run.parameters_id
+        metrics = sorted([(metric.name, metric.value, metric.unit, metric.better) for metric in run.reported])
+        content = repr((run.suite, run.revision, time, setting, run.error, metrics))
         repeats[digest := text.digest(content)] += 1
         run.run_id = f"import-{digest}" + (f"-{repeats[digest]}" if repeats[digest] > 1 else "")

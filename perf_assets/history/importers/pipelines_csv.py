@@ -6,10 +6,10 @@ from typing import Any
 
 from perf_assets.benchmarks.model import fingerprint
 from perf_assets.benchmarks.pipelines.tables import PIPELINE_RUNS
-from perf_assets.delimited import Header
+from perf_assets.delimited import column_key
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers.result import Result
-from perf_assets.history.importers.sheet import SUMMARY_ROWS, at_line, column_key, rows_below
+from perf_assets.history.importers.sheet import SUMMARY_ROWS, Sheet, at_line
 from perf_assets.history.importers.times import read_time
 
 FORMAT = "kfp-tekton-csv"
@@ -36,17 +36,17 @@ def recognises(names: list[str]) -> bool:
     return {"pipeline", "status", "compile_time", "run_time"} <= set(map(column_key, names))
 
 
-def read(text: str, header: Header, file_name: str) -> list[Result]:
+def read(sheet: Sheet) -> list[Result]:
     result = Result(FORMAT, default_suite="pipelines")
     result.run.environment = {"backend": "kfp-tekton", "imported": True}
-    if named := _FILE_NAME.match(file_name):
+    if named := _FILE_NAME.match(sheet.file_name):
         result.run.started_at = read_time(f"{named[1]}T{named[2]}")
         result.run.parameters = {"workers": int(named[3])}
     rows = []
-    for line, cells in rows_below(text, header):
+    for line, cells in sheet.rows():
         if cells[0].lower() not in SUMMARY_ROWS:
             try:
-                rows.append(_row(header.names, list(_rejoined(cells))))
+                rows.append(_row(sheet.header.names, list(_rejoined(cells))))
             except BadInputError as fault:
                 raise at_line(line, fault) from None
     names, file_id = {row["name"] for row in rows}, fingerprint({"rows": rows, "at": result.run.started_at})

@@ -2,150 +2,149 @@
 
 import logging
 import re
-from collections import Counter
-from collections.abc import Iterator
-from functools import cache
-from itertools import chain
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
 
-from perf_assets.benchmarks.model import Metric
-from perf_assets.delimited import Header
 from perf_assets.errors import BadInputError
-from perf_assets.history.importers import cases
-from perf_assets.history.importers.cases import Place
-from perf_assets.history.importers.columns import ROLES, Columns, roles_by_heading
-from perf_assets.history.importers.keywords import read_direction, read_status
-from perf_assets.history.importers.numbers import MISSING, decimal_mark, read_number
+from perf_assets.history.importers.columns import Columns, how_to_say, role_of
+from perf_assets.history.importers.csv_rows import Entry, Labels, RowReader
 from perf_assets.history.importers.result import Result
-from perf_assets.history.importers.sheet import SUMMARY_ROWS, Row, at_line, column_key, rows_below
-from perf_assets.history.importers.times import day_comes_first, read_time
+from perf_assets.history.importers.sheet import SUMMARY_ROWS, Row, Sheet, at_line
 
 log = logging.getLogger(__name__)
 
 FORMAT = "csv"
-_REVISION = re.compile(r"\S*\d\S*")
+LONGEST_PAUSE_IN_A_RUN = timedelta(hours=6)
+SHORTEST_PAUSE_BETWEEN_RUNS = timedelta(minutes=15)
+REPEATS = "--repeats (`repeats` in the Launchpad)"
+
+Moments = dict[datetime | None, list[Entry]]
+"""Rows with the same labels, by their time."""
 
 
-def recognises(names: list[str]) -> bool:
-    roles = roles_by_heading(names)
+def recognises(names: list[str], told: Mapping[str, str]) -> bool:
     # A title such as `Date,2024-03-31` is no header.
-    has_metric = any(re.search(r"[^\W\d]", name) for at, name in enumerate(names) if at not in roles.values())
-    return {"metric", "value"} <= roles.keys() or (
-        bool({"revision", "time"} & roles.keys()) and (has_metric or "value" in roles or len(roles) > 1)
-    )
+    roles = [role_of(name, told) for name in names if re.search(r"[^\W\d]", name)]
+    return {"name", "value"} <= {*roles} or (bool({"revision", "time"} & {*roles}) and len(roles) > 1)
 
 
-def read(text: str, header: Header, file_name: str) -> list[Result]:
-    rows = list(_data_rows(text, header))
-    columns = Columns(header.names, rows)
-    reader, has_suspects = _RowReader(columns, header.separator), bool(cases.suspects(columns))
-    results: dict[tuple[Place, int], Result] = {}
-    seen: Counter[tuple[Place, str]] = Counter()
-    placed: list[cases.Placed] = []
+def read(sheet: Sheet) -> list[Result]:
+    columns = Columns(sheet.header.names, sheet.roles)
+    rows = [row for row in sheet.filled_rows() if not _is_total(columns, row)]
+    _check_columns(sheet, columns, rows)
+    reader = RowReader(columns, rows, sheet.header.separator)
+    by_labels: dict[Labels, Moments] = defaultdict(lambda: defaultdict(list))
     for line, cells in rows:
         try:
-            if not (entry := reader.read(cells)):
-                continue
+            if entry := reader.read(line, cells):
+                by_labels[entry.labels][entry.time].append(entry)
         except BadInputError as fault:
             raise at_line(line, fault) from None
-        place, case, metrics, error = entry
-        # A metric that comes again for the same revision and time is another run of it.
-        seen[place, case] += 1
-        if (key := (place, seen[place, case])) not in results:
-            results[key] = _result(place)
-        run = results[key].run
-        run.reported += metrics
-        run.error = run.error or error
-        if metrics and has_suspects:
-            placed.append((place, case, (line, cells)))
-    cases.check(columns, placed)
-    if columns.left_out:
-        left_out = ", ".join(repr(header.names[at]) for at in columns.left_out)
-        log.info("%s: left out the columns %s.", file_name, left_out)
+    unassigned = [columns.headings[at] for at in columns.unassigned if any(cells[at] for _, cells in rows)]
+    for moments in () if sheet.repeats else by_labels.values():
+        _refuse_unclear_repeats(moments, unassigned)
+    if left_out := [columns.headings[at] for at in columns.having["ignore"] if columns.headings[at]]:
+        log.info("%s: left out the columns %s.", sheet.file_name, ", ".join(map(repr, left_out)))
+    runs = sorted((run for moments in by_labels.values() for run in _runs(moments)), key=lambda run: run[0].line)
     # Runs of one day keep the order in which they arrive, so a table that lists the newest first is turned round.
-    times = [result.run.started_at for result in results.values() if result.run.started_at]
-    return list(results.values())[:: -1 if times and times[0] > times[-1] else 1]
+    times = [run[0].time for run in runs if run[0].time]
+    return list(map(_result, reversed(runs) if times and times[0] > times[-1] else runs))
 
 
-def _data_rows(text: str, header: Header) -> Iterator[Row]:
-    """With a cell under every heading, and an empty one to end. Leaves out comments and totals."""
-    width, labels = len(header.names), (*ROLES["revision"], *ROLES["time"])
-    for line, cells in rows_below(text, header):
-        if any(cells[width:]):
+def _is_total(columns: Columns, row: Row) -> bool:
+    _, cells = row
+    first = next(filter(None, cells))
+    return first.lower() in SUMMARY_ROWS and cells.index(first) in (columns.at("revision"), columns.at("time"))
+
+
+def _check_columns(sheet: Sheet, columns: Columns, rows: Sequence[Row]) -> None:
+    """Refuses a long table's columns without a role, and names that may be one name in two spellings."""
+    for at in columns.unassigned if columns.is_long else ():
+        if any(cells[at] for _, cells in rows):
+            heading = columns.headings[at]
             raise BadInputError(
-                f"line {line} has {len(cells)} cells under {width} headings. "
-                f"Put quotes around a cell that holds {header.separator!r}."
+                f"the column {heading!r} could tell cases apart, or not. Say what it holds: "
+                f"{how_to_say(heading, 'param', 'metric', 'ignore')}."
             )
-        cells.extend([""] * (width + 1 - len(cells)))
-        first = next(filter(None, cells))
-        is_total = first.lower() in SUMMARY_ROWS and column_key(header.names[cells.index(first)]) in labels
-        if not is_total and not first.startswith("# "):
-            yield line, cells
+    for role in ("name", "param", *Labels._fields):
+        for at in (at for at in columns.having[role] if columns.keys[at] not in sheet.roles):
+            spellings: dict[str, str] = {}
+            for cell in dict.fromkeys([cells[at] for _, cells in rows]):
+                if (first := spellings.setdefault(cell.casefold(), cell)) != cell:
+                    raise BadInputError(
+                        f"{first[:60]!r} and {cell[:60]!r} under {columns.headings[at]!r} differ only in case. "
+                        f"Spell them alike, or keep them apart with {how_to_say(columns.headings[at], role)}."
+                    )
 
 
-def _result(place: Place) -> Result:
-    result = Result(FORMAT)
-    result.run.suite, result.run.revision, result.run.started_at = place.suite, place.revision, place.time
-    result.run.parameters = {"branch": place.branch} if place.branch else {}
-    result.run.environment = {"name": place.environment} if place.environment else {}
-    return result
+def _in_order(moments: Moments) -> list[list[Entry]]:
+    return [moments[time] for time in sorted(moments, key=lambda time: (time is not None, time))]
 
 
-class _RowReader:
-    def __init__(self, columns: Columns, separator: str) -> None:
-        self._columns, self._separator = columns, separator
-        self._decimal = decimal_mark(chain.from_iterable(map(columns.cells, columns.values)))
-        self._day_first = day_comes_first(columns.cells(columns.roles["time"])) if "time" in columns.roles else None
-        self._place_cells = columns.getter(*Place._fields)
-        self._other_cells = columns.getter("status", "unit", "better")
-        self._place = cache(self._read_place)
-        # People often give a metric's unit in its first row only.
-        self._units: dict[str, str] = {}
+def _pause(earlier: Entry, later: Entry) -> timedelta:
+    if earlier.time and later.time:
+        return later.time - earlier.time
+    return timedelta.max if earlier.time or later.time else timedelta()
 
-    def read(self, cells: list[str]) -> tuple[Place, str, list[Metric], str | None] | None:
-        """A row's place, the name of its case, its metrics and its error. A gap has no metrics; a remark is None."""
-        columns = self._columns
-        status_cell, unit_cell, better_cell = self._other_cells(cells)
-        status = read_status(status_cell)
-        counted = columns.values if status == "ok" else ()
-        values = [(at, value) for at in counted if (value := self._number(cells, at)) is not None]
-        name = " ".join([cells[at] for at in columns.naming]).strip()
-        if unit_cell:
-            self._units[name.lower()] = unit_cell
-        if not values and status != "failed" and not self._is_gap(cells):
-            return None
-        place = self._place(*self._place_cells(cells))
-        if columns.is_long and values and not name:
-            raise BadInputError("it names no metric. Fill one in, or delete the row.")
-        unit, better = self._units.get(name.lower()), read_direction(better_cell)
-        setting = self._setting(cells) if columns.parameters else ""
-        metrics = [Metric(self._name(name, at) + setting, value, unit, better) for at, value in values]
-        case = name + setting
-        error = f"The file marks {case.strip() or 'this run'} as failed." if status == "failed" else None
-        return place, case, metrics, error
 
-    def _read_place(self, suite: str, revision: str, time: str, branch: str, environment: str) -> Place:
-        moment = read_time(None if time.lower() in MISSING else time, self._day_first)
-        if not revision and not moment and {"revision", "time"} & self._columns.roles.keys():
-            raise BadInputError("it has neither a revision nor a time. Fill one in, or delete the row.")
-        return Place(suite, revision, moment, branch, environment)
-
-    def _is_gap(self, cells: list[str]) -> bool:
-        """Whether a row without values is a run that measured nothing, and not a remark or a date yet to come."""
-        _, revision, time, _, _ = self._place_cells(cells)
-        says_missing = any(cells[at] for at in self._columns.values)
-        return bool(_REVISION.fullmatch(revision)) or (says_missing and time[:1].isdigit())
-
-    def _setting(self, cells: list[str]) -> str:
-        return "".join(f" {name}={cells[at]}" for at, name in self._columns.parameters.items() if cells[at])
-
-    def _name(self, name: str, at: int) -> str:
-        return name if self._columns.is_long else f"{name} {self._columns.names[at]}".lstrip()
-
-    def _number(self, cells: list[str], at: int) -> float | None:
-        try:
-            return read_number(cells[at], self._decimal, self._separator)
-        except ValueError:
+def _refuse_unclear_repeats(moments: Moments, unassigned: list[str]) -> None:
+    """A case that comes again at once may be another run, another setting, or the next second of a load test."""
+    latest: dict[tuple[str, str], Entry] = {}
+    for entry in (entry for entries in _in_order(moments) for entry in entries if entry.metrics):
+        earlier, latest[entry.case, entry.repetition] = latest.get((entry.case, entry.repetition)), entry
+        if not earlier or (pause := _pause(earlier, entry)) >= SHORTEST_PAUSE_BETWEEN_RUNS:
+            continue
+        lines = f"lines {earlier.line} and {entry.line}"
+        if pause and not entry.labels.revision:
             raise BadInputError(
-                f"{cells[at][:60]!r} under {self._columns.names[at]!r} is not a number like "
-                f"1234{self._decimal or '.'}5. Correct it, or leave the cell empty."
-            ) from None
+                f"{lines} are {pause.total_seconds():g} s apart, like samples of one test. Import the test's summary "
+                f"instead. If each row is a run of its own, pass {REPEATS}."
+            )
+        if len(unassigned) > 1:
+            raise BadInputError(
+                f"{lines} measure the same thing. If they are repeated runs, pass {REPEATS}. If a column tells them "
+                f"apart, name it, as in {how_to_say(unassigned[0], 'param')}."
+            )
+
+
+def _runs(moments: Moments) -> Iterator[list[Entry]]:
+    """The rows of each run. A case that comes again at the same time is in another run."""
+    for session in _sessions(_in_order(moments)):
+        runs: dict[int, list[Entry]] = defaultdict(list)
+        seen: Counter[str] = Counter()
+        for entries in session:
+            for entry in entries:
+                seen[entry.case] += 1
+                runs[seen[entry.case]].append(entry)
+        yield from runs.values()
+
+
+def _sessions(moments: list[list[Entry]]) -> Iterator[list[list[Entry]]]:
+    """Joins rows that were stamped one after another. When a case comes again, cuts at the longest pause since."""
+    pauses = [timedelta(), *(_pause(earlier[0], later[0]) for earlier, later in pairwise(moments))]
+    start = 0
+    last_seen: dict[str, int] = {}
+    for now, entries in enumerate(moments):
+        repeated = max(last_seen.get(entry.case, -1) for entry in entries)
+        if pauses[now] > LONGEST_PAUSE_IN_A_RUN or repeated >= start:
+            cut = max(range(now, max(repeated, start), -1), key=pauses.__getitem__)
+            yield moments[start:cut]
+            start = cut
+        last_seen.update((entry.case, now) for entry in entries)
+    yield moments[start:]
+
+
+def _result(entries: list[Entry]) -> Result:
+    result, first, last = Result(FORMAT), entries[0], entries[-1]
+    run, labels = result.run, first.labels
+    run.suite, run.revision, run.branch = labels.suite, labels.revision, labels.branch or None
+    run.started_at, run.finished_at = first.time, last.time if last.time != first.time else None
+    if labels.environment:
+        run.environment, run.environment_name = {"name": labels.environment}, labels.environment
+    for entry in entries:
+        run.reported += entry.metrics
+        if entry.failed:
+            result.fail(entry.case.strip() or "The run", "The file marks it so.")
+    return result

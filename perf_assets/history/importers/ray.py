@@ -35,7 +35,7 @@ def read(document: dict[str, Any]) -> Result:
         name = entry.name.strip()
         # Ray types the deviation of a throughput as a throughput, so that a steadier run would look worse.
         better = None if name.endswith("_std") else DIRECTIONS.get(entry.type.strip().upper())
-        result.add(name, entry.value, None, better, entry.std, entry.sample_size)
+        result.add(name, entry.value, None, better, std=entry.std, sample_size=entry.sample_size)
     if file.success is False:
         result.run.error = "The file says that the test did not succeed."
     return result

@@ -4,10 +4,20 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from statistics import fmean, median
 from typing import Any
+from unicodedata import normalize
 
-from perf_assets.benchmarks.model import Better, Measurement, Metric, Run, Unit
+from perf_assets.benchmarks.model import Better, Measurement, Metric, Run
+from perf_assets.errors import BadInputError
 from perf_assets.store import Table
+
+DIRTY = "-dirty"
+"""Ends the revision of a checkout with uncommitted changes."""
+
+
+class NoResultsError(BadInputError):
+    """A file is not meant to be imported. That is an error only if it was asked for by name."""
 
 
 @dataclass
@@ -18,6 +28,8 @@ class Result:
     run: Run = field(default_factory=lambda: Run("", "", ""))
     default_suite: str | None = None
     """For a file outside a release folder; without it, the file's name."""
+    names_revision: bool = True
+    """False where the revision is only the name of the file."""
     committed_at: datetime | None = None
     rows: dict[Table, Any] = field(default_factory=dict)
     """Lists of rows, for tables other than the three that every run fills."""
@@ -29,26 +41,27 @@ class Result:
         return [*(metric.name for metric in self.run.reported), *derived]
 
     def add(
-        self,
-        name: str,
-        value: float | None,
-        unit: Unit | None = None,
-        better: Better | None = None,
-        std: float | None = None,
-        sample_size: int | None = None,
-        samples: Sequence[float] = (),
+        self, name: str, value: float | None, unit: str | None = None, better: Better | None = None, **summary: Any
     ) -> None:
-        """Adds a metric that the tool has summarised. A missing value is a gap."""
+        """Adds a metric that the tool has summarised, with any other fields of `Metric`. A missing value is a gap."""
         if value is not None and math.isfinite(value):
-            self.run.reported.append(Metric(name, value, unit, better, std, sample_size, name if samples else None))
-        if samples and unit:
-            self.run.measurements.append(Measurement(name, unit, better, {}, list(samples)))
+            self.run.reported.append(Metric(normalize("NFC", name), value, unit, better, **summary))
 
     def add_samples(
-        self, name: str, unit: Unit, better: Better, values: Iterable[float], errors: Iterable[str] = ()
+        self, name: str, unit: str | None, better: Better | None, values: Iterable[float], errors: Sequence[str] = ()
     ) -> None:
-        """Adds raw samples, and their mean as a metric. As in a suite, a case that only failed fails the run."""
-        case = Measurement(name, unit, better, {name: "mean"}, list(filter(math.isfinite, values)), list(errors))
-        self.run.measurements.append(case)
-        if case.errors and not case.values:
-            self.run.error = self.run.error or f"Every repetition of {name} failed."
+        """Adds repetitions of the same work, and their mean as a metric. With errors alone, the case failed."""
+        name, samples = normalize("NFC", name), list(filter(math.isfinite, values))
+        self.run.measurements.append(Measurement(name, unit, better, {}, samples, list(errors)))
+        if samples:
+            mean = fmean(samples)
+            std = math.dist(samples, [mean] * len(samples)) / math.sqrt(len(samples))
+            best = {"lower": min(samples), "higher": max(samples), None: None}[better]
+            summary = {"std": std, "sample_size": len(samples), "best": best, "median": median(samples)}
+            self.add(name, mean, unit, better, sample_name=name, **summary)
+        elif errors:
+            self.fail(name, errors[0])
+
+    def fail(self, case: str, reason: str) -> None:
+        """Records a case that gave an error. The run's other cases still count."""
+        self.run.skipped[normalize("NFC", case)] = f"failed: {reason}"

@@ -10,12 +10,9 @@ import pytest
 import yaml
 
 from perf_assets import inbox
-from perf_assets.catalog import open_store
 from perf_assets.defs.imports.sensor import dropped_results
 from perf_assets.defs.store import StoreResource
-from perf_assets_tests.history.builders import history_of, import_into, ray_file, read, rows, write
-
-STORED = "SELECT suite, revision, name, value FROM benchmark_metrics ORDER BY ALL"
+from perf_assets_tests.imports.support import STORED, import_into, pytest_file, ray_file, read, rows, write
 
 
 @pytest.fixture
@@ -31,10 +28,12 @@ def tree(tmp_path):
 def test_the_folder_gives_the_revision_and_the_rest_of_the_path_the_suite(store, tree):
     imported = import_into(store, tree)
     assert imported.summary == "Imported 4 runs: 4 values in 2 series. Files without results, passed over: 3."
-    assert {each.suite: each.values.tolist() for each in history_of(store).series} == {
-        "micro": [7, 7],
-        "stress/many": [1, 2],
-    }
+    assert rows(store, STORED) == [
+        ("micro", "2.10.0", "a", 7),
+        ("micro", "2.9.0", "a", 7),
+        ("stress/many", "2.10.0", "a", 2),
+        ("stress/many", "2.9.0", "a", 1),
+    ]
 
 
 def test_importing_again_changes_nothing_from_any_depth_or_copy(store, tree, tmp_path):
@@ -91,7 +90,7 @@ def test_a_folder_that_cannot_be_read_is_named_and_holds_up_nothing(store, data,
     monkeypatch.setattr(inbox, "SETTLE_S", 0)
     with dg.build_sensor_context(resources={"store": StoreResource()}) as context:
         assert isinstance(dropped_results(context), dg.RunRequest)
-    imported = import_into(store, data / "results", settled_only=True)
+    imported = import_into(store, data / "results", unattended=True)
     assert (len(imported.added), imported.problems) == (1, ["results/private: Permission denied."])
 
 
@@ -113,44 +112,48 @@ def test_lineage_names_each_file_and_its_hash(store, tree):
     ) == [(4,)]
 
 
-def test_a_table_that_grows_adds_only_its_new_rows(store, tmp_path):
-    import_into(store, write(tmp_path / "s.csv", "commit,a\nv1,1\nv2,2\n"))
-    imported = import_into(store, write(tmp_path / "s.csv", "Commit;a\nv1;1\nv2;2,0\nv3;3\n"))
-    assert (len(imported.added), imported.unchanged) == (1, 2)
-
-
-def test_a_first_revision_that_grows_counts_once(store, tmp_path):
-    for lines in ("v1,a,1\n", "v1,a,1\nv1,b,2\n"):
-        import_into(store, write(tmp_path / "s.csv", f"commit,metric,value\n{lines}"))
-    assert rows(store, STORED) == [("s", "v1", "a", 1), ("s", "v1", "b", 2)]
-
-
-def test_a_corrected_row_replaces_the_old_one_in_its_place(store, tmp_path):
-    other = write(tmp_path / "other.json", ray_file(b=5))
-    for value in (20, 2, 20):
-        import_into(store, other, write(tmp_path / "s.csv", f"commit,a\nfffffff,1\nccccccc,{value}\neeeeeee,3\n"))
-        assert [series.values.tolist() for series in history_of(store).series] == [[5], [1, value, 3]]
-
-
 @pytest.mark.parametrize(
-    ("name", "first", "second"),
+    ("commit", "options", "expected"),
     [
-        ("s.json", ray_file(a=1), ray_file(a=2)),
-        ("s.csv", "commit,a\nv1,1\n", "commit,a\nv1,2\n"),
-        ("s.csv", "commit,a\nv1,1\nv2,1\n", "commit,b\nv1,2\nv2,2\n"),
+        ({"branch": "fix"}, {"ci_branch": "other"}, ("abc1234", "fix")),
+        ({"branch": "fix"}, {"branch": "told"}, ("abc1234", "told")),
+        ({"branch": "(detached head)"}, {"ci_branch": "fix"}, ("abc1234", "fix")),
+        ({"branch": "main"}, {"ci_branch": "fork:main"}, ("abc1234", "fork:main")),
+        ({"branch": "main", "dirty": True}, {}, ("abc1234-dirty", "main")),
+        ({"dirty": True}, {"revision": "abc1234"}, ("abc1234", None)),
     ],
 )
-def test_a_file_that_a_new_run_overwrote_loses_nothing(store, tmp_path, name, first, second):
-    import_into(store, write(tmp_path / name, first))
-    import_into(store, write(tmp_path / name, second))
-    assert {value for *_, value in rows(store, STORED)} == {1, 2}
+def test_an_option_outranks_the_file_and_the_file_outranks_ci(store, tmp_path, commit, options, expected):
+    import_into(store, write(tmp_path / "out.json", pytest_file(**commit)), **options)
+    assert rows(store, "SELECT revision, branch FROM benchmark_runs") == [expected]
 
 
-def test_a_correction_is_recognised_after_the_data_folder_moved(store, data, tmp_path):
-    import_into(store, write(data / "results/s.csv", "commit,a\nv1,1\nv2,20\n"))
-    moved = open_store(data.rename(tmp_path / "moved"))
-    import_into(moved, write(moved.root / "results/s.csv", "commit,a\nv1,1\nv2,2\n"))
-    assert rows(moved, STORED) == [("s", "v1", "a", 1), ("s", "v2", "a", 2)]
+def test_a_ci_job_claims_its_own_revision_but_not_a_history(store, tmp_path):
+    import_into(store, write(tmp_path / "s.csv", "commit,a\nv1,1\nv2,2\n"), ci_branch="first")
+    import_into(store, write(tmp_path / "s.csv", "commit,a\nv1,1\nv2,2\nv3,3\n"), ci_branch="fix")
+    assert rows(store, "SELECT branch FROM benchmark_runs ORDER BY revision") == [(None,), (None,), ("fix",)]
+
+
+def test_a_named_environment_outlasts_the_hardware(store, tmp_path):
+    for day, python in ((1, "3.11"), (2, "3.12")):
+        document = pytest_file(at=f"2024-03-0{day}") | {"machine_info": {"python_version": python}}
+        import_into(store, write(tmp_path / "out.json", document), environment="ci")
+    assert rows(store, "SELECT environment_id FROM benchmark_runs") == [("ci",), ("ci",)]
+
+
+def test_the_runs_of_one_import_share_the_time_at_which_they_were_recorded(store, tree):
+    import_into(store, tree / "2.10.0")
+    import_into(store, tree)
+    by_time = "SELECT list(revision) FROM imported_runs JOIN benchmark_runs USING (run_id) GROUP BY imported_at"
+    assert rows(store, f"{by_time} ORDER BY imported_at") == [(["2.10.0"] * 2,), (["2.9.0"] * 2,)]
+
+
+def test_pytest_benchmarks_hidden_folder_is_looked_into(tmp_path):
+    write(tmp_path / "project/.benchmarks/Linux/0001.json", pytest_file())
+    write(tmp_path / "project/.venv/sample.json", pytest_file(mean=9))
+    write(tmp_path / "project/requirements.txt", "")
+    gathered = read(tmp_path / "project")
+    assert ([result.run.reported[0].value for result in gathered.results], gathered.problems) == ([2], [])
 
 
 def test_overlapping_imports_at_once_count_each_run_once(store, tree):

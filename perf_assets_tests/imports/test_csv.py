@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from perf_assets_tests.history.builders import gate_of, history_of, import_into, read, rows, write
+from perf_assets.errors import BadInputError
+from perf_assets_tests.imports.support import import_into, read, rows, write
 
 
 @pytest.fixture
@@ -50,11 +51,6 @@ def test_repeated_rows_are_repeated_runs_even_with_equal_values(store, file):
     assert rows(store, "SELECT count(*), count(DISTINCT run_id) FROM benchmark_metrics") == [(4, 2)]
 
 
-def test_repeats_may_differ_in_their_number_and_spread(file):
-    text = "revision,Run no.,metric,value,stddev\nv1,1,a,1,0.1\nv1,2,a,2,0.3\n"
-    assert values(read(file, text)) == [("v1", "a", 1), ("v1", "a", 2)]
-
-
 def test_benchmarks_that_share_a_metric_stay_apart(file):
     text = "revision,metric,benchmark,value\nv1,p99,read,1\nv1,p99,write,9\n"
     assert values(read(file, text)) == [("v1", "read p99", 1), ("v1", "write p99", 9)]
@@ -68,27 +64,6 @@ def test_each_value_of_a_parameter_has_its_own_metrics(file, table, heading):
     assert len(gathered.results) == 1
 
 
-def test_whole_numbers_that_were_measured_are_metrics_and_counters_are_not(file):
-    text = "commit,run,job id,errors,metric rows,size\nv1,1,70,0,3,9\nv1,2,71,1,4,9\nv2,1,72,0,3,8\nv2,2,73,0,4,8\n"
-    found = values(read(file, text))
-    assert {name for _, name, _ in found} == {"errors", "metric rows", "size"}
-    assert [value for _, name, value in found if name == "errors"] == [0, 1, 0, 0]
-
-
-@pytest.mark.parametrize(
-    ("text", "names"),
-    [
-        ("date,version,CPU,rows\n2024-03-01,v1,45.1,1000\n2024-03-02,v1,47,1012\n", ["CPU", "rows"]),
-        ("commit,command,mean,user\nv1,make,1.2,0.91\nv1,make,1.3,0.93\n", ["mean", "user"]),
-        ("commit,a,rows\nv1,1,900\nv1,2,100\nv2,3,900\nv2,4,901\n", ["a", "rows"]),
-        ("commit,metric,value,stddev,requests\nv1,a,9,2,50\nv1,a,8,3,52\nv2,a,9,3,51\nv2,a,8,2,49\n", ["a"]),
-        ("commit,a,author\nv1,1,ann\nv1,2,bo\n", ["a"]),
-    ],
-)
-def test_what_varies_as_repeats_do_is_no_parameter(file, text, names):
-    assert [name for _, name, _ in values(read(file, text))] == names * (text.count("\n") - 1)
-
-
 @pytest.mark.parametrize(
     "rows_",
     [
@@ -96,7 +71,6 @@ def test_what_varies_as_repeats_do_is_no_parameter(file, text, names):
         "success\nv1,5,true\nv2,6,TRUE\nv4,oops,false",
         "success\nv1,5,1\nv2,6,1\nv4,0.1,0",
         "status\nv1,5,✅\nv2,6,OK (rerun)\nv3,,not run\nv4,1,Failed: out of memory",
-        "result,success\nv1,5,fast,true\nv2,6,slow,true\nv4,1,fast,false",
     ],
 )
 def test_a_row_marked_failed_is_a_failed_run_and_no_measurement(store, file, rows_):
@@ -105,56 +79,14 @@ def test_a_row_marked_failed_is_a_failed_run_and_no_measurement(store, file, row
     assert rows(store, "SELECT revision FROM benchmark_runs WHERE status = 'failed'") == [("v4",)]
 
 
-def test_labels_that_take_turns_over_time_are_cases_and_one_that_changes_once_is_not(file):
-    def table(labels):
-        rows_ = (f"2024-03-0{day},{label},{day}\n" for day, label in enumerate(labels.split(), 1))
-        return "date,scenario,p99\n" + "".join(rows_)
-
-    assert "Head that column `param scenario`" in read(file, table("read write read write")).problems[0]
-    assert [value for _, _, value in values(read(file, table("old old new new")))] == [1, 2, 3, 4]
-
-
-def test_measurements_headed_like_a_status_or_a_counter_are_metrics(file):
-    assert values(read(file, "commit,result,run\nv1,3,1.5\n")) == [("v1", "result", 3), ("v1", "run", 1.5)]
-
-
-def test_letter_case_does_not_split_a_series(store, file):
-    header = "suite,branch,host,revision,metric,value,unit\n"
-    first = "api,main,arm,v1,P99,1,ms\nAPI,Main,ARM,v2,p99,2,ms\napi,main,arm,v3,p99,3,\n"
-    import_into(store, write(file, header + first))
-    later = write(file.with_name("later.csv"), header + "Api,MAIN,Arm,V3,P99,3,MS\nApi,MAIN,Arm,v4,P99,4,MS\n")
-    assert import_into(store, later).unchanged == 1
-    [series] = history_of(store).series
-    assert (series.suite, series.name, series.unit, series.values.tolist()) == ("api", "p99", "ms", [1, 2, 3, 4])
-
-
 def test_two_spellings_in_one_run_are_two_metrics(file):
     assert values(read(file, "commit,Mb,MB\nv1,8,1\nv2,,2\n")) == [("v1", "Mb", 8), ("v1", "MB", 1), ("v2", "MB", 2)]
 
 
 def test_runs_of_one_day_are_in_order_when_the_newest_is_listed_first(store, file):
     import_into(store, write(file, "date,commit,a\n2024-03-02,v3,1\n2024-03-02,v2,1\n2024-03-01,v1,1\n"))
-    assert gate_of(store).suites[0].newest.revision == "v3"
-
-
-@pytest.mark.parametrize("missing", ["NaN", ""])
-def test_a_newest_row_without_a_value_is_no_pass_until_it_is_filled_in(store, file, missing):
-    text = "revision,metric,value,better\n" + "".join(f"v{run},a,10.{run % 2},lower\n" for run in range(8))
-    import_into(store, write(file, f"{text}v8,a,{missing},lower\n"))
-    [suite] = gate_of(store).suites
-    assert (suite.newest.revision, suite.outcome, suite.left_out) == ("v8", "not judged", {"not measured this time": 1})
-    import_into(store, write(file, f"{text}v8,a,10,lower\n"))
-    assert gate_of(store).outcome == "passed"
-    assert rows(store, "SELECT count(*) FROM benchmark_runs") == [(9,)]
-
-
-def test_a_branch_is_a_series_of_its_own(file):
-    results = read(file, "commit,branch,a\nv1,main,1\nv2,fix,2\n").results
-    assert [each.run.parameters for each in results] == [{"branch": "main"}, {"branch": "fix"}]
-
-
-def test_a_column_of_durations_named_time_is_a_metric(file):
-    assert values(read(file, "commit,time\nv1,12.5\n")) == [("v1", "time", 12.5)]
+    in_order = "SELECT revision FROM benchmark_runs JOIN imported_runs USING (run_id) ORDER BY arrival"
+    assert rows(store, in_order) == [("v1",), ("v2",), ("v3",)]
 
 
 @pytest.mark.parametrize(
@@ -200,23 +132,21 @@ def test_one_date_settles_the_order_for_its_column(file):
         ("commit,a\nv1,1\n,2\n", "line 3: it has neither a revision nor a time"),
         ("date,a\n24-03-01,1\n", "line 2: '24-03-01' could have its year first or last"),
         ('commit,a,note\nv1,1,"new disk\nv2,2,\n', "line 2: a quote is left open"),
-        ("commit,os,a\nv1,linux,1\nv1,mac,9\n", "line 3: only 'os' tells it from an earlier row"),
-        ("commit,threads,metric,value\nv1,1,a,1\nv1,8,a,9\n", "line 3: only 'threads' tells it"),
-        ("commit,threads,a\nv1,1,1.5\nv1,8,9.5\n", "Head that column `param threads`"),
-        ("commit,load,a\nv1,0.5,1\nv1,0.9,9\nv2,0.5,2\nv2,0.9,8\n", "only 'load' tells it"),
-        (
-            "date,commit,os,a\n2024-03-01,v1,x,1\n2024-03-02,v1,y,9\n2024-03-03,v2,x,1\n2024-03-04,v2,y,9\n",
-            "line 3: only 'os' tells it",
-        ),
-        ("commit,rows,a\nv1,100,1.5\nv1,1000,9.5\n", "only 'rows' tells it"),
-        ("commit,jdk,metric,value\nv1,17,a,1\nv1,21,a,9\n", "only 'jdk' tells it"),
-        ("commit,load,metric,value\nv1,10,a,1\nv1,50,a,9\nv1,1,b,1\nv1,5,b,9\n", "only 'load' tells it"),
-        (
-            "commit,benchmark,load,a\n"
-            + "".join(f"v{n},read,1,{n}\nv{n},read,2,9\nv{n},write,3,{n}\nv{n},write,4,9\n" for n in range(3)),
-            "line 3: only 'load' tells it",
-        ),
-        ("commit,a,status\nv1,1,200\n", "line 2: '200' is no status"),
+        ("commit,os,a\nv1,linux,1\nv1,mac,9\n", "--column os=param or --column os=ignore (`columns` in the"),
+        ("date,scenario,a\n2024-03-01,read,1\n2024-03-02,write,9\n", "--column scenario=param"),
+        ("commit,jdk,metric,value\nv1,17,a,1\nv1,21,a,9\n", "--column jdk=param or --column jdk=metric"),
+        ("commit,threads,a\nv1,1,1.5\nv1,8,9.5\n", "lines 2 and 3 measure the same thing"),
+        ("commit,load,a\nv1,0.5,1\nv1,0.9,9\nv2,0.5,2\nv2,0.9,8\n", "--column load=param"),
+        ("commit,run,threads,a\nv1,1,1,1\nv1,2,1,1\nv1,1,8,9\n", "lines 2 and 4 measure the same thing"),
+        ("time,commit,rows,a\n2024-03-01 02:00,v1,10,1\n2024-03-01 02:03,v1,99,9\n", "--column rows=param"),
+        ("timestamp,rps\n1772000000,100\n1772000001,101\n", "lines 2 and 3 are 1 s apart, like samples of one test"),
+        ("commit,debug,release\nv1,9,1\n", "both 'commit' and 'release' are headings for the revision"),
+        ("commit,time\nv1,12.5\n", "If the column was measured, pass --column time=metric"),
+        ("date,time,a\n2024-03-01,12.5,1\n", "'12.5' under 'time' is no time of day"),
+        ("commit,result\nv1,3\n", "--column result=metric"),
+        ("commit,a,run\nv1,3,1.5\n", "--column run=metric"),
+        ("commit,metric,value\nv1,p99,1\nv2,P99,2\n", "'p99' and 'P99' under 'metric' differ only in case"),
+        ("commit,a,status\nv1,1,200\n", "line 2: '200' under 'status' is no status"),
         ("date,a\n45352,1\n", "line 2: '45352' looks like a spreadsheet's count of days"),
         ("commit,a\nv1,NaN\n", "holds no values"),
         ("commit,a,a\nv1,1,2\n", "two metrics named 'a'"),
@@ -233,8 +163,88 @@ def test_what_is_ambiguous_or_wrong_is_named(file, text, message):
     assert message in gathered.problems[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "columns", "expected"),
+    [
+        ("commit,debug,release\nv1,9,1\n", {"release": "metric"}, [("debug", 9), ("release", 1)]),
+        ("commit,time\nv1,12.5\n", {"Time": "metric"}, [("time", 12.5)]),
+        ("commit,threads,a\nv1,1,5\nv1,8,9\n", {"threads": "param"}, [("a threads=1", 5), ("a threads=8", 9)]),
+        ("commit,metric,value,stddev\nv1,a,1,0.1\n", {"stddev": "ignore"}, [("a", 1)]),
+        ("commit,metric,value,peak\nv1,a,1,3\n", {"peak": "metric"}, [("a", 1), ("a peak", 3)]),
+        ("tag,test,ms\nv1,read,4\n", {"tag": "revision", "test": "name", "ms": "value"}, [("read", 4)]),
+        ("commit,metric,value\nv1,Mb,8\nv1,MB,1\n", {"metric": "name"}, [("Mb", 8), ("MB", 1)]),
+    ],
+)
+def test_an_option_settles_what_a_column_holds(file, text, columns, expected):
+    assert values(read(file, text, columns=columns)) == [("v1", *pair) for pair in expected]
+
+
+def test_an_unknown_role_is_refused(file):
+    with pytest.raises(BadInputError, match="'label' is no role"):
+        read(file, "commit,a\nv1,1\n", columns={"a": "label"})
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("commit,a,b\nv1,1,5\nv1,2,6\n", {"repeats": True}),
+        ("commit,Run no.,job id,a,b,author\nv1,1,70,1,5,x\nv1,2,71,2,6,y\n", {}),
+        ("commit,metric a,metric b\nv1,1,5\nv1,2,6\n", {}),
+        ("date,commit,a,b\n2024-03-01,v1,1,5\n2024-03-02,v1,2,6\n", {}),
+        ("timestamp,a,b\n1772000000,1,5\n1772000001,2,6\n", {"repeats": True}),
+    ],
+)
+def test_ways_to_say_that_rows_are_repeated_runs(file, text, options):
+    results = read(file, text, **options).results
+    assert [[metric.value for metric in each.run.reported] for each in results] == [[1, 5], [2, 6]]
+
+
+@pytest.mark.parametrize("revision", ["", "v1"])
+@pytest.mark.parametrize("later", ["2024-03-02 02", "2024-03-01 03"])
+def test_rows_of_one_night_are_one_run_though_stamped_seconds_apart(file, revision, later):
+    stamps = [
+        "2024-03-01 02:00:01,a",
+        "2024-03-01 02:00:09,b",
+        f"{later}:00:02,new",
+        f"{later}:00:05,a",
+        f"{later}:01:30,b",
+    ]
+    text = "commit,time,metric,value\n" + "".join(f"{revision},{stamp},1\n" for stamp in stamps)
+    first, second = read(file, text).results
+    assert (first.names, second.names) == (["a", "b"], ["new", "a", "b"])
+    assert (second.run.revision, second.run.finished_at.second) == (revision or f"{later}:00:02", 30)
+
+
+def test_a_failed_row_leaves_the_rest_of_its_run(file):
+    [result] = read(file, "commit,metric,value,status\nv1,a,1,ok\nv1,gpu,,failed\n").results
+    assert (result.run.status, result.names) == ("succeeded", ["a"])
+    assert result.run.skipped == {"gpu": "failed: The file marks it so."}
+
+
+@pytest.mark.parametrize("missing", ["NaN", ""])
+def test_a_row_without_a_value_is_a_run_that_can_be_filled_in(store, file, missing):
+    counts = "SELECT count(*), count(value) FROM benchmark_runs LEFT JOIN benchmark_metrics USING (run_id)"
+    import_into(store, write(file, f"revision,metric,value\nv1,a,1\nv2,a,{missing}\n"))
+    assert rows(store, counts) == [(2, 1)]
+    import_into(store, write(file, "revision,metric,value\nv1,a,1\nv2,a,10\n"))
+    assert rows(store, counts) == [(2, 2)]
+
+
+def test_names_that_differ_only_in_unicode_form_are_one(file):
+    assert values(read(file, "commit,metric,value\nv1,caf\xe9,1\nv2,cafe\u0301,2\n"))[1] == ("v2", "caf\xe9", 2)
+
+
+def test_a_column_names_each_rows_branch(file):
+    results = read(file, "commit,branch,a\nv1,main,1\nv2,fix,2\n").results
+    assert [(each.run.branch, each.run.parameters) for each in results] == [("main", {}), ("fix", {})]
+    assert "without --branch" in read(file, branch="main").problems[0]
+
+
 def test_a_revision_option_does_not_flatten_a_history(file):
-    assert "without --revision" in read(file, "commit,a\nv1,1\nv2,2\n", revision="v3").problems[0]
+    assert (
+        "differ in their revision. Import it without --revision"
+        in read(file, "commit,a\nv1,1\nv2,2\n", revision="v3").problems[0]
+    )
 
 
 PIPELINES = """\
