@@ -6,7 +6,11 @@ from typing import Any
 import dagster as dg
 
 
-def asset_job(name: str, assets: Sequence[Any], description: str, *, cpu: str = "1", memory: str = "2Gi") -> Any:
+def asset_job(
+    name: str, assets: Sequence[Any], description: str, *, cpu: str = "1", memory: str = "2Gi", config: Any = None
+) -> Any:
     """A job over `assets` and their checks, with the resources that its pod requests on Kubernetes."""
     requests = {"container_config": {"resources": {"requests": {"cpu": cpu, "memory": memory}}}}
-    return dg.define_asset_job(name, assets, description=description, tags={"dagster-k8s/config": requests})
+    return dg.define_asset_job(
+        name, assets, description=description, config=config, tags={"dagster-k8s/config": requests}
+    )

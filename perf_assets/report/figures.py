@@ -16,8 +16,9 @@ from perf_assets.history.state import History
 from perf_assets.report.series import short_revision
 from perf_assets.store import Store
 from perf_assets.text import counted
+from perf_assets.traces.all_cells import all_cells
 from perf_assets.traces.charts import outcome_bars
-from perf_assets.traces.figures import all_cells, published_figures
+from perf_assets.traces.figures import published_figures
 from perf_assets.traces.tables import COVERAGE, FIGURE8, FIGURE8_MACHINE_UTILIZATION
 
 MOST_SUITES = 20
@@ -81,7 +82,7 @@ def traces(store: Store, connection: DuckDBPyConnection) -> Section:
     for table in (FIGURE8, FIGURE8_MACHINE_UTILIZATION):
         cells = published_figures(store, table)
         sources = dict(connection.execute(f"SELECT cell, publication_id FROM {COVERAGE[table].name}").fetchall())
-        sums = [total for total in all_cells(cells.values()) if total.coverage.cell not in cells]
+        sums = [total for total in all_cells(store, cells).figures if total.coverage.cell not in cells]
         for figure in (*sums, *(each for cell, each in cells.items() if cell in sources)):
             parts = [cell for cell in sources if f", {cell}, " in f", {figure.coverage.cell}, "]
             chart = specification(outcome_bars(figure))

@@ -2,17 +2,33 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Self
+from typing import Self
 
 from perf_assets.text import counted
 from perf_assets.traces.edges import Edges
 from perf_assets.traces.files import TraceFile, files_hash
-from perf_assets.traces.kinds import KINDS
-from perf_assets.traces.naming import shard_number
+from perf_assets.traces.kinds import EVENTS, FIGURE8_KINDS, KINDS, USAGE
+from perf_assets.traces.naming import shard_name
 
 GAPS_NAMED = 4
+ALLOC_COLUMNS = {"collection_type", "alloc_collection_id"}
+
+
+@dataclass(frozen=True)
+class ShardCount:
+    """What a cell has of one table. A failed copy of a shard that was read is no loss, and is not counted."""
+
+    read: int
+    failed: int
+    missing: int
+    in_words: str
+    """Such as `4 (missing 2, 5-9)`."""
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.read) and not self.failed and not self.missing
 
 
 @dataclass(frozen=True)
@@ -36,40 +52,26 @@ class Coverage:
     without_usage: int = 0
     outside_usage: int = 0
     incomplete_events: int = 0
+    allocs_as_tasks: bool | None = False
 
     @classmethod
     def of(cls, cell: str, files: Sequence[TraceFile], edges: Edges, counts: Mapping[str, int]) -> Self:
-        read = [file for file in files if file.status == "read"]
-        failed = sum(file.status == "failed" for file in files)
-        present = {kind: [file for file in files if file.kind == kind and file.status == "read"] for kind in KINDS}
-        gaps = {
-            kind: _gaps([f for f in files if f.kind == kind and f.status in ("read", "duplicate")]) for kind in KINDS
-        }
-        missing = sum(map(len, gaps.values()))
+        tables = {kind: count for kind, count in shards_by_kind(files).items() if kind in FIGURE8_KINDS}
+        # A file that failed before its table was known may be of any.
+        unknown = sum(file.status == "failed" and not file.kind for file in files)
         return cls(
             cell,
-            year=next((file.year for file in read), None),
-            synthetic=any("synthetic" in "/".join([cell, *file.path.split("/")[-2:]]).lower() for file in read),
-            partial=bool(failed or missing or not all(present.values())),
-            shards="; ".join(f"{kind} {len(present[kind]) or 'none'}{_in_words(gaps[kind])}" for kind in KINDS),
+            year=year_of(files),
+            synthetic=is_synthetic(cell, files),
+            partial=bool(unknown) or not all(table.is_whole for table in tables.values()),
+            shards="; ".join(f"{kind} {table.in_words}" for kind, table in tables.items()),
             edges=json.dumps(edges),
             files_hash=files_hash(files),
-            shards_read=len(read),
-            shards_failed=failed,
-            shards_missing=missing,
+            shards_read=sum(table.read for table in tables.values()),
+            shards_failed=unknown + sum(table.failed for table in tables.values()),
+            shards_missing=sum(table.missing for table in tables.values()),
+            allocs_as_tasks=allocs_as_tasks(files),
             **counts,
-        )
-
-    @classmethod
-    def together(cls, cells: Sequence[Self]) -> Self:
-        """For cells of one year and the same edges."""
-        counts: dict[str, Any] = {f.name: sum(getattr(c, f.name) for c in cells) for f in fields(cls) if f.type is int}
-        shards = f"{counts['shards_read']:,} in all" + (
-            f", {counts['shards_missing']:,} missing" * bool(counts["shards_missing"])
-        )
-        names = ", ".join(cell.cell for cell in cells)
-        return cls(
-            names, cells[0].year, False, any(cell.partial for cell in cells), shards, cells[0].edges, "", **counts
         )
 
     @property
@@ -97,14 +99,46 @@ class Coverage:
             f" Without usage: {part(self.without_usage)}"
             + (f", of which {self.outside_usage:,} have it only for other times." if self.outside_usage else ".")
         )
+        if self.allocs_as_tasks:
+            lines.append(
+                "An export lacks collection_type or alloc_collection_id, so allocs count as tasks, "
+                "and reservations are too high."
+            )
         return lines
 
 
-def _gaps(files: Sequence[TraceFile]) -> list[int]:
-    """Names of 2019 do not say how many shards there are, so only gaps below the highest number show."""
-    numbered = [found for file in files if (found := shard_number(file.path))]
-    expected = max((total or number + 1 for number, total in numbered), default=0)
-    return sorted(set(range(expected)) - {number for number, _ in numbered})
+def year_of(files: Sequence[TraceFile]) -> int | None:
+    return next((file.year for file in files if file.status == "read"), None)
+
+
+def allocs_as_tasks(files: Sequence[TraceFile]) -> bool:
+    """Whether an export of 2019 lacks the columns that tell allocs, and the tasks inside them, from other tasks."""
+    of_instances = (file for file in files if file.status == "read" and file.kind in (EVENTS.name, USAGE.name))
+    absent = {name for file in of_instances if file.year == 2019 for name in (file.absent_columns or "").split(",")}
+    return bool(absent & ALLOC_COLUMNS)
+
+
+def is_synthetic(cell: str, files: Sequence[TraceFile]) -> bool:
+    """Whether the cell, a shard or a shard's folder has `synthetic` in its name."""
+    names = (name for file in files if file.status == "read" for name in file.path.split("/")[-2:])
+    return any("synthetic" in name.lower() for name in (cell, *names))
+
+
+def shards_by_kind(files: Sequence[TraceFile]) -> dict[str, ShardCount]:
+    """For each table that is kept, also those that the cell lacks."""
+    return {kind: _count([file for file in files if file.kind == kind and file.status != "ignored"]) for kind in KINDS}
+
+
+def _count(files: Sequence[TraceFile]) -> ShardCount:
+    held = {file.shard for file in files if file.status in ("read", "duplicate")}
+    numbered = [file for file in files if shard_name(file.path).is_googles]
+    # Where neither a name nor a listing says how many shards there are, only gaps below the highest number show.
+    counts = [file.shard_count or shard_name(file.path).count or 0 for file in numbered]
+    expected = max([0, *counts, *(file.shard[1][0] + 1 for file in numbered)])
+    gaps = sorted(set(range(expected)) - {number[0] for _, number in held if number})
+    read = sum(file.status == "read" for file in files)
+    failed = sum(file.status == "failed" and file.shard not in held for file in files)
+    return ShardCount(read, failed, len(gaps), f"{read or 'none'}{_in_words(gaps)}")
 
 
 def _in_words(gaps: Sequence[int]) -> str:

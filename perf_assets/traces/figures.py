@@ -1,7 +1,7 @@
 """Computes and publishes a cell's figures, and reads them back."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -88,28 +88,6 @@ def published_figures(store: Store, table: Table = FIGURE8) -> dict[str, Figure]
     return figures
 
 
-def all_cells(figures: Iterable[Figure]) -> list[Figure]:
-    """A sum for each set of real cells that share a year and edges, the largest set first.
-
-    Cells with the very same counts are one trace that was read under two names, and count once.
-    """
-    alike: defaultdict[object, list[Figure]] = defaultdict(list)
-    for figure in figures:
-        if figure.counts and not figure.coverage.synthetic:
-            cells = alike[figure.coverage.year, figure.coverage.edges]
-            if all(figure.counts != other.counts for other in cells):
-                cells.append(figure)
-    return [
-        Figure(
-            cells[0].table,
-            Coverage.together([figure.coverage for figure in cells]),
-            sum((figure.counts for figure in cells), Counter()),
-            is_sum=True,
-        )
-        for cells in sorted(alike.values(), key=len, reverse=True)
-    ]
-
-
 def update_figure(
     store: Store,
     table: Table,
@@ -140,6 +118,15 @@ def update_figure(
         )
         remove(work)
     return figure
+
+
+def is_current(store: Store, table: Table, cell: str, edges: Mapping[str, Sequence[float] | None]) -> bool:
+    """Whether `update_figure` would have nothing to do."""
+    if not (before := published_figures(store, table).get(cell)):
+        return False
+    has_edges = all(given is None or before.coverage.measure_edges[name] == given for name, given in edges.items())
+    has_files = before.coverage.files_hash == files_hash(published_files(store, cell)[cell])
+    return has_edges and has_files and _code_version_of(store, table, cell) == code_version()
 
 
 def _code_version_of(store: Store, table: Table, cell: str) -> str:

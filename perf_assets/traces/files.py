@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,12 @@ from typing import Literal
 from perf_assets.inbox import Found
 from perf_assets.store import Store
 from perf_assets.store.files import locked
+from perf_assets.store.layout import Layout
 from perf_assets.text import digest, file_stem
+from perf_assets.traces.buckets import StoredObject
+from perf_assets.traces.naming import named_paths, shard_name
+
+CANNOT_BE_OPENED = "it cannot be opened"
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,19 @@ class TraceFile:
     rows_hash: str | None = None
     size_bytes: int | None = None
     stamp: str | None = None
+    missing: bool | None = False
+    shard_count: int | None = None
+    absent_columns: str | None = None
+    parser_version: str | None = None
+
+    @property
+    def shard(self) -> tuple[str | None, tuple[int, ...]]:
+        """The table and number that the file claims."""
+        return self.kind, shard_name(self.path).number
+
+    @property
+    def could_not_be_opened(self) -> bool:
+        return (self.error or "").startswith(CANNOT_BE_OPENED)
 
 
 @dataclass(frozen=True)
@@ -41,11 +59,11 @@ class CellFolder:
 
     @property
     def parsed(self) -> Path:
-        return self.data / "parsed" / file_stem(self.cell)
+        return Layout(self.data).parsed / file_stem(self.cell)
 
     @property
     def lock(self) -> Path:
-        return self.data / "locks" / f"cell-{file_stem(self.cell)}"
+        return Layout(self.data).lock(f"cell-{file_stem(self.cell)}")
 
     def parsed_file(self, shard: TraceFile) -> Path:
         return self.parsed / f"{shard.kind}-{shard.content_hash}.parquet"
@@ -72,6 +90,15 @@ def stamp_of(status: os.stat_result | Found) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def object_stamp(stored: StoredObject) -> str:
+    return f"{stored.size} {stored.etag}"
+
+
+def stamped_object(name: str, stamp: str) -> StoredObject:
+    size, _, etag = stamp.partition(" ")
+    return StoredObject(name, int(size), etag)
+
+
 def published_files(store: Store, cell: str | None = None) -> defaultdict[str, list[TraceFile]]:
     """By cell."""
     files = defaultdict(list)
@@ -83,5 +110,31 @@ def published_files(store: Store, cell: str | None = None) -> defaultdict[str, l
 
 def files_hash(files: Iterable[TraceFile]) -> str:
     """Changes with anything that a figure or its lineage shows, and not with a file's dates."""
-    facts = sorted((file.path, file.content_hash or "", file.status or "") for file in files)
-    return digest(repr(facts))
+    facts = (
+        (file.path, file.content_hash, file.status, file.rows_hash, file.shard_count, file.absent_columns)
+        for file in files
+        if file.status != "ignored"
+    )
+    return digest(repr(sorted(facts)))
+
+
+def remarks(files: Sequence[TraceFile]) -> list[str]:
+    """A sentence on each file that failed, and on those that are missing or do not count."""
+    holders = {file.shard: file.path for file in files if file.status == "read"}
+    lines = []
+    for file in files:
+        if file.error and file.status == "read":
+            lines.append(f"{file.path}: {file.error} Its earlier rows still count.")
+        elif file.error:
+            holder = f" The shard is read from {holders[file.shard]}." if file.shard in holders else ""
+            lines.append(f"{file.path}: {file.error}{holder}")
+    if missing := [file.path for file in files if file.missing and file.status == "read"]:
+        lines.append(
+            f"Missing: {named_paths(missing)}. Their rows are kept and still count. "
+            "To drop them, use --prune (`prune` in the Launchpad) or `perf-assets forget cell`."
+        )
+    noted = defaultdict(list)
+    for file in files:
+        if file.note:
+            noted[file.status, file.note].append(file.path)
+    return lines + [f"{named_paths(alike)}: {status}: {note}" for (status, note), alike in noted.items()]

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+PARSER_VERSION = "1"
+"""Raise it when a shard would give other rows than before: shards are then parsed again, and figures counted again."""
+
 PARSER_VERSION = "2"
 """Raise it when a shard would give other rows than before: shards are then parsed again, and figures counted again."""
 

@@ -91,9 +91,9 @@ def write_tables(folder, suffix="json.gz", **tables):
     return folder
 
 
-def trace(store, *paths, cell="x", table=FIGURE8, edges=None, engine=None):
+def trace(store, *paths, cell="x", table=FIGURE8, edges=None, engine=None, **choices):
     """The files by name, and the figure."""
     engine = engine or LocalEngine()
-    files = read_cell(store, Provenance("trace_files", cell), Sources(store.root, paths, cell), engine)
+    files = read_cell(store, Provenance("trace_files", cell), Sources(store.root, paths, cell, **choices), engine)
     figure = update_figure(store, table, Provenance(table.name, cell), engine, edges)
     return {file.path.rpartition("/")[2]: file for file in files}, figure

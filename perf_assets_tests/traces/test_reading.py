@@ -9,7 +9,6 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
-from perf_assets.traces.naming import cell_of
 from perf_assets.traces.reading import shards
 from perf_assets_tests.traces.cells import (
     COUNTS,
@@ -74,7 +73,7 @@ def test_the_2011_trace_is_read_with_its_own_codes(store, tmp_path, usage_column
     write(tmp_path / "t/task_events/part-00000-of-00001.csv.gz", events)
     write(tmp_path / "t/task_usage/part-00000-of-00001.csv.gz", "0,300,7,0,1,0.25,0.5" + ",0" * (usage_columns - 7))
     write(tmp_path / "t/machine_events/part-00000-of-00001.csv.gz", "0,1,0,p,0.5,0.5\n1,1,1,p,0.1,0.1\n")
-    for other in ("job_events/part-00000-of-00500.csv.gz", "schema.csv", "README", "collection_events-0.json.gz"):
+    for other in ("task_constraints/part-00000-of-00500.csv.gz", "schema.csv", "README", "machine_attributes-0.json"):
         write(tmp_path / "t" / other, "passed over")
     _, figure = trace(store, tmp_path / "t")
     assert (figure.counts, figure.coverage.year, figure.coverage.partial) == (COUNTS, 2011, False)
@@ -105,20 +104,6 @@ def test_googles_own_rows_are_read(store, shared):
     assert [(file.status, file.row_count) for file in files.values()] == [("read", 1), ("read", 1)]
 
 
-@pytest.mark.parametrize(
-    ("path", "cell"),
-    [
-        ("/t/clusterdata_2019_b/instance_usage-000000000001.json.gz", "b"),
-        ("/t/instance_events/a/c_instance_events000000000000.json.gz", "c"),
-        ("/t/my_cell/my_own_machine_events.csv", "my_own"),
-        ("/t/google-2011/task_events/part-00000-of-00500.csv.gz", "google-2011"),
-        ("/t/d/Copy of instance_events-000000000000.json.gz", "d"),
-    ],
-)
-def test_the_cell_is_the_prefix_else_the_folder(path, cell):
-    assert cell_of(path) == cell
-
-
 MANY = json_text(event(time, SCHEDULE, task=time) for time in range(9000))
 PACKED = gzip.compress(MANY.encode())
 BROKEN = {
@@ -139,7 +124,6 @@ BROKEN = {
     "does not hold instance_events": ("instance_events-1.json", json_text(USAGE).encode()),
     "lacks the column machine_id": ("instance_events-1.csv", csv_text(EVENTS).replace("machine_id", "host").encode()),
     "Kaggle sample": ("borg_traces_data.csv", b",time,instance_events_type,collection_id\n0,0,2,5\n"),
-    "not a shard of Google's traces": ("notes.txt", b"Remember the milk.\n"),
     "no rows of 13 columns": ("task_events/part-00000-of-00500.csv", b"1,2,3\n"),
     "a line is longer": ("instance_events-1.json.gz", gzip.compress(b'{"time":"' + b"1" * (9 << 20))),
 }

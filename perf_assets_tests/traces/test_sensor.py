@@ -14,6 +14,8 @@ from perf_assets.defs.traces.sensor import trace_shards
 from perf_assets.traces import charts
 from perf_assets_tests.traces.cells import SCHEDULE, event, write, write_tables
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def instance(store, monkeypatch):
@@ -42,7 +44,7 @@ def observations(store):
     return {row["cell"]: row["observations"] for row in store.query("FROM figure8_coverage")}
 
 
-def test_figures_follow_new_broken_mended_and_removed_shards(store, instance):
+def test_figures_follow_new_broken_mended_and_missing_shards(store, instance):
     assert follow(instance) == []
     first = write_tables(store.root / "traces" / "a")
     write_tables(store.root / "traces" / "clusterdata_2019_b")
@@ -54,8 +56,32 @@ def test_figures_follow_new_broken_mended_and_removed_shards(store, instance):
     assert (follow(instance), observations(store)) == (["a"], {"a": 2, "b": 1})
     for file in first.iterdir():
         file.unlink()
-    assert (follow(instance), observations(store)) == (["a"], {"a": 0, "b": 1})
-    assert store.query("SELECT DISTINCT cell FROM figure8") == [{"cell": "b"}]
+    assert (follow(instance), observations(store)) == (["a"], {"a": 2, "b": 1})
+    check = instance.get_latest_asset_check_evaluation_record(
+        dg.AssetCheckKey(dg.AssetKey("trace_files"), "all_present")
+    )
+    assert check.evaluation.metadata["missing"].value == 4
+
+
+def test_a_forgotten_cell_stays_away_until_its_files_change(store, instance):
+    folder = write_tables(store.root / "traces" / "a")
+    assert follow(instance) == ["a"]
+    defs.resolve_job_def("forget_cell").execute_in_process(
+        {"ops": {"cell_to_forget": {"config": {"cell": "a"}}}}, instance
+    )
+    assert (follow(instance), observations(store), instance.get_dynamic_partitions("cell")) == ([], {}, [])
+    write(folder / "instance_events-000000000001.json.gz", [event(1, SCHEDULE, task=1)])
+    assert [request.partition_key for request in tick(instance).run_requests] == ["a"]
+
+
+def test_the_example_is_a_partition_only_while_there_is_no_cell(store, instance):
+    [added] = tick(instance).dynamic_partitions_requests
+    instance.add_dynamic_partitions("cell", added.partition_keys)
+    write_tables(store.root / "traces" / "a")
+    assert [(type(change), change.partition_keys) for change in tick(instance).dynamic_partitions_requests] == [
+        (dg.AddDynamicPartitionsRequest, ["a"]),
+        (dg.DeleteDynamicPartitionsRequest, ["synthetic"]),
+    ]
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS allows only UTF-8 names")

@@ -1,15 +1,18 @@
 import logging
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from perf_assets.cli.output import Command
 from perf_assets.errors import BadInputError
-from perf_assets.text import counted, printable
+from perf_assets.text import counted, file_stem, printable
 from perf_assets.traces.edges import checked
-from perf_assets.traces.naming import check_cell
+from perf_assets.traces.naming import check_cell, named_paths
+
+if TYPE_CHECKING:
+    from perf_assets.store import Store
+    from perf_assets.traces.sources import Sources
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +31,15 @@ def _edges_option(name: str, at_first: str) -> Callable[[Command], Command]:
 
 
 @click.command("trace")
-@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.argument("paths", nargs=-1)
 @click.option("--cell", help="The cell of all these files. By default the file name's prefix, else the folder's name.")
+@click.option("--shards", metavar="0-9,15", help="Only these shards of each table. By default all.")
+@click.option(
+    "--file-format",
+    type=click.Choice(["parquet", "json", "csv"]),
+    help="The format that counts where a table comes in several. In Google's buckets, parquet by default.",
+)
+@click.option("--prune", is_flag=True, help="Drop the rows of shards whose files are missing. Otherwise they are kept.")
 @_edges_option("request", "0.025,0.05,0.075")
 @_edges_option("reservation", "0.2,0.4,0.6,0.8,1")
 @_edges_option("utilization", "0.2,0.4,0.6,0.8,1")
@@ -49,11 +59,16 @@ def _edges_option(name: str, at_first: str) -> Callable[[Command], Command]:
 )
 @click.option("--spark-conf", metavar="NAME=VALUE", multiple=True, help="A Spark property. Repeat it for several.")
 @click.option("--spark-timeout-s", type=click.FloatRange(1, 86_400), help="Wait for executors.  [default: 300]")
-@click.option("--memory-limit-mb", type=int, help="Memory to stay within; on a cluster, per task.  [default: 2000]")
+@click.option(
+    "--memory-limit-mb", type=int, help="Memory to stay within; on a cluster, per task. By default 1000 a core."
+)
 @click.option("--spill-folder", type=click.Path(file_okay=False), help="Where rows wait.  [default: data/spill]")
 def command(
-    paths: tuple[Path, ...],
+    paths: tuple[str, ...],
     cell: str | None,
+    shards: str | None,
+    file_format: str | None,
+    prune: bool,
     machine_utilization: bool,
     machine_utilization_edges: list[float] | None,
     engine: str | None,
@@ -66,70 +81,69 @@ def command(
 ) -> None:
     """Read new or changed trace shards and update figure 8.
 
-    PATHS are files or folders; by default data/traces. A cell remembers its edges, and
+    PATHS are files, folders, or gs:// and s3:// URLs; by default data/traces. A cell remembers its edges, and
     `trace --cell NAME --request-edges …` with no path counts it again from what was read.
+
+    Try: perf-assets trace gs://clusterdata_2019_a --shards 0-3
     """
     from perf_assets.catalog import open_store
-    from perf_assets.cli.runs import run_job
+    from perf_assets.cli.tracing import Request, update_cell
     from perf_assets.engines.spark.cluster import parse_settings
-    from perf_assets.traces.figures import published_figures
-    from perf_assets.traces.tables import FIGURE8_MACHINE_UTILIZATION
+    from perf_assets.traces.sources import Sources
+    from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
 
     spark = {"master": spark_master, "settings": parse_settings(spark_conf), "timeout_s": spark_timeout_s}
-    resources: dict[str, dict[str, Any]] = {
+    resources: dict[str, dict[str, object]] = {
         "trace_engine": {"engine": engine, "memory_limit_mb": memory_limit_mb, "spill_folder": spill_folder},
         "spark": {name: value for name, value in spark.items() if value is not None},
     }
-    store = open_store()
-    names = _cells(paths, cell)
-    with_machines = published_figures(store, FIGURE8_MACHINE_UTILIZATION)
-    failed = 0
-    for name in names:
-        config: dict[str, dict[str, Any]] = {
-            "trace_files": {"paths": [str(path.absolute()) for path in paths], "whole_paths": bool(cell and paths)},
-            "figure8": edges,
-        }
-        if machine_utilization or machine_utilization_edges or name in with_machines:
-            config["figure8_machine_utilization"] = {"edges": machine_utilization_edges}
-        run_job("trace", config, resources=resources, partition=name, only=[*config, "figure8_all_cells"])
-        failed += _report(name)
-    if failed:
-        raise BadInputError(f"{counted(failed, 'file')} could not be read, so figure 8 is partial.")
+    store, cell = open_store(), None if cell is None else check_cell(cell)
+    sources = Sources(store.root, paths, cell if paths else None, shards=shards, file_format=file_format, prune=prune)
+    files = {"paths": sources.paths, "whole_paths": bool(cell and paths)}
+    files |= {"shards": shards, "file_format": file_format, "prune": prune}
+    if sources.passed_over:
+        log.info("Passed over, by their names: %s.", named_paths(sources.passed_over))
+
+    problems = []
+    for name in _cells(store, sources, cell, has_paths=bool(paths)):
+        figures = {FIGURE8: {option.removesuffix("_edges"): given for option, given in edges.items()}}
+        if machine_utilization or machine_utilization_edges or store.publication("figure8_machine_utilization", name):
+            figures[FIGURE8_MACHINE_UTILIZATION] = {"machine_utilization": machine_utilization_edges}
+        try:
+            if update_cell(store, name, Request(sources, files, figures, resources)):
+                problems += _report(store, name)
+            else:
+                click.echo(printable(f"No file of cell {name} is left, so it was forgotten."))
+        except BadInputError as error:
+            problems.append(str(error))
+    if problems:
+        raise BadInputError("\n".join(dict.fromkeys(problems)))
 
 
-def _cells(paths: tuple[Path, ...], cell: str | None) -> list[str]:
-    """The cells that have files under `paths`, or had."""
-    from perf_assets.catalog import open_store
+def _cells(store: "Store", sources: "Sources", cell: str | None, *, has_paths: bool) -> list[str]:
+    """The cells that have files among `sources`, or had."""
     from perf_assets.traces.files import published_files
-    from perf_assets.traces.sources import Sources
 
-    store = open_store()
-    sources, known = Sources(store.root, paths, cell if paths else None), published_files(store)
+    known = published_files(store)
     names = {*sources.cells, *(name for name, files in known.items() if any(map(sources.covers, files)))}
     if cell is not None:
-        names = {check_cell(cell)} & (names if paths else {*names, *known})
+        names = {cell} & (names if has_paths else {*names, *known})
     if not names:
-        place = ", ".join(map(str, paths or [store.root / "traces"]))
         raise BadInputError(
-            f"There are no trace shards{f' of cell {cell}' if cell else ''} in {place}. "
+            f"There are no trace shards{f' of cell {cell}' if cell else ''} in {sources.place}. "
             "`perf-assets download` fetches some."
         )
-    return sources.in_turn(map(check_cell, names))
+    return sorted(map(check_cell, names))
 
 
-def _report(cell: str) -> int:
-    """Prints the figure's coverage and what became of each file that does not count. Returns how many failed."""
-    from perf_assets.catalog import open_store
-    from perf_assets.text import file_stem
+def _report(store: "Store", cell: str) -> list[str]:
+    """Prints the figure's coverage. Returns a sentence if files failed."""
     from perf_assets.traces.figures import published_figures
     from perf_assets.traces.files import published_files
 
-    store = open_store()
-    files = published_files(store, cell)[cell]
-    for file in files:
-        if file.status != "read":
-            log.warning("%s: %s", file.path, file.error or f"{file.status}: {file.note}")
     figure = published_figures(store)[cell]
-    chart = store.root / "charts" / "figure8" / file_stem(cell)
+    chart = store.layout.charts / "figure8" / file_stem(cell)
     click.echo(printable("\n  ".join([figure.title, *figure.coverage.sentences(), f"Chart: {chart}.html, and .svg"])))
-    return figure.coverage.shards_failed
+    failed = sum(bool(file.error) for file in published_files(store, cell)[cell])
+    effect = ", so figure 8 is partial" if figure.coverage.shards_failed else ""
+    return [f"{counted(failed, 'file')} of cell {cell} could not be read{effect}."] if failed else []

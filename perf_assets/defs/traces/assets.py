@@ -1,43 +1,47 @@
-"""From shards to figures."""
+"""A cell's shards, as an asset."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import logging
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
 from pydantic import Field
 
-from perf_assets.defs.describe import declared, described, picture
-from perf_assets.defs.jobs import asset_job
+from perf_assets.defs.describe import declared, described
 from perf_assets.defs.store import StoreResource, provenance
 from perf_assets.defs.traces.engine import TraceEngineResource
-from perf_assets.store import Published, Rows, Store, Table
-from perf_assets.store.files import locked
+from perf_assets.errors import BadInputError
+from perf_assets.store import Published, Store
+from perf_assets.store.files import staged
 from perf_assets.text import markdown_table, markdown_text
-from perf_assets.traces.figures import all_cells, published_figures, update_figure
+from perf_assets.traces.cells import read_cell
+from perf_assets.traces.files import TraceFile, published_files, remarks
+from perf_assets.traces.kinds import PARSER_VERSION
 from perf_assets.traces.sources import Sources
-from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION, TRACE_FILES
+from perf_assets.traces.tables import TRACE_FILES
+
+log = logging.getLogger(__name__)
 
 cells = dg.DynamicPartitionsDefinition(name="cell")
 
-REMEMBERED = " Left out, the cell keeps its last edges."
-FAILURES_SHOWN = 50
+EXAMPLE_CELL = "synthetic"
+"""The partition of a data folder that has no cell yet. Materialising it generates its shards."""
+EXAMPLE_MACHINES = 120
+FILES_SHOWN = 50
 
 
 class TraceFilesConfig(dg.Config):
-    paths: list[str] = Field(default=[], description="Files or folders to read. By default data/traces.")
+    paths: list[str] = Field(default=[], description="Files, folders, gs:// or s3:// URLs. By default data/traces.")
     whole_paths: bool = Field(
         default=False, description="Put every file into this cell, whatever cell its name or folder suggests."
     )
+    shards: str | None = Field(default=None, description='Only these shards of each table, such as "0-9,15".')
+    file_format: str | None = Field(
+        default=None,
+        pattern="^(parquet|json|csv)$",
+        description="parquet, json or csv, where a table comes in several.",
+    )
+    prune: bool = Field(default=False, description="Drop the rows of shards whose files are missing.")
     wait_for_copies: bool = Field(default=False, description="Leave files that changed in the last seconds for later.")
-
-
-class Figure8Config(dg.Config):
-    request_edges: list[float] | None = Field(default=None, description="At first 0.025, 0.05, 0.075." + REMEMBERED)
-    reservation_edges: list[float] | None = Field(default=None, description="At first 0.2 to 1 by 0.2." + REMEMBERED)
-    utilization_edges: list[float] | None = Field(default=None, description="At first 0.2 to 1 by 0.2." + REMEMBERED)
-
-
-class MachineUtilizationConfig(dg.Config):
-    edges: list[float] | None = Field(default=None, description="At first 0.2 to 1 by 0.2." + REMEMBERED)
 
 
 @dg.asset(
@@ -45,103 +49,88 @@ class MachineUtilizationConfig(dg.Config):
     group_name="traces",
     kinds={"duckdb", "parquet"},
     metadata=declared(TRACE_FILES),
-    check_specs=[dg.AssetCheckSpec("all_readable", asset="trace_files", description="No cell has a failed file.")],
+    code_version=PARSER_VERSION,
+    check_specs=[
+        dg.AssetCheckSpec("all_readable", asset="trace_files", description="No cell has a failed file."),
+        dg.AssetCheckSpec("all_present", asset="trace_files", description="No file whose rows count is missing."),
+    ],
 )
 def trace_files(
     context: dg.AssetExecutionContext, config: TraceFilesConfig, store: StoreResource, trace_engine: TraceEngineResource
 ) -> Iterator[dg.MaterializeResult[None]]:
-    """The shards of Google's traces in a cell, each parsed once. Drop more into `data/traces/`."""
-    from perf_assets.traces.cells import read_cell
-
-    data = store.open()
-    sources = Sources(data.root, config.paths, context.partition_key if config.whole_paths else None)
+    """The shards of Google's traces in a cell, each parsed once. Drop more into `data/traces/CELL/`."""
+    data, cell = store.open(), context.partition_key
+    if cell == EXAMPLE_CELL and not config.paths and not data.publication(TRACE_FILES.name, cell):
+        _generate_example(data)
+    sources = Sources(
+        data.root,
+        config.paths,
+        cell if config.whole_paths else None,
+        shards=config.shards,
+        file_format=config.file_format,
+        prune=config.prune,
+    )
+    if config.paths and cell not in sources.cells and not config.prune:
+        _check_paths(sources, cell, published_files(data, cell)[cell])
     with trace_engine.started(data.root) as engine:
         files = read_cell(data, provenance(context), sources, engine, wait_for_copies=config.wait_for_copies)
-    data.refresh()
-    published = _published(context, data, TRACE_FILES, [vars(file) for file in files])
-    yield described(published, TRACE_FILES, checks=[_all_readable(data)])
-
-
-def _published(context: dg.AssetExecutionContext, store: Store, table: Table, rows: Rows) -> Published:
-    """The cell's rows as they stand, whether this run wrote them or found nothing to do."""
-    return Published(str(store.publication(table.name, context.partition_key)), {table: table.conform(rows)})
-
-
-def _all_readable(store: Store) -> dg.AssetCheckResult:
-    # Over all cells: the check has one status, which a run on a sound cell must not turn green.
-    failed = store.query("SELECT cell, path, error FROM trace_files WHERE status = 'failed' ORDER BY ALL")
-    table = markdown_table(["cell", "path", "error"], [list(row.values()) for row in failed[:FAILURES_SHOWN]])
-    return dg.AssetCheckResult(passed=not failed, metadata={"failed": len(failed), "files": dg.MetadataValue.md(table)})
-
-
-@dg.asset(partitions_def=cells, deps=[trace_files], group_name="traces", kinds={"duckdb"}, metadata=declared(FIGURE8))
-def figure8(
-    context: dg.AssetExecutionContext, config: Figure8Config, store: StoreResource, trace_engine: TraceEngineResource
-) -> dg.MaterializeResult[None]:
-    """How tasks end, by request, machine reservation and usage. Also fills `figure8_coverage`."""
-    edges = {
-        "request": config.request_edges,
-        "reservation": config.reservation_edges,
-        "utilization": config.utilization_edges,
-    }
-    return _figure(FIGURE8, edges, context, store.open(), trace_engine)
-
-
-@dg.asset(
-    partitions_def=cells,
-    deps=[trace_files],
-    group_name="traces",
-    kinds={"duckdb"},
-    metadata=declared(FIGURE8_MACHINE_UTILIZATION),
-)
-def figure8_machine_utilization(
-    context: dg.AssetExecutionContext,
-    config: MachineUtilizationConfig,
-    store: StoreResource,
-    trace_engine: TraceEngineResource,
-) -> dg.MaterializeResult[None]:
-    """How tasks end, by how much of their machine was in use."""
-    edges = {"machine_utilization": config.edges}
-    return _figure(FIGURE8_MACHINE_UTILIZATION, edges, context, store.open(), trace_engine)
-
-
-def _figure(
-    table: Table,
-    edges: Mapping[str, Sequence[float] | None],
-    context: dg.AssetExecutionContext,
-    store: Store,
-    trace_engine: TraceEngineResource,
-) -> dg.MaterializeResult[None]:
-    from perf_assets.traces import charts
-
-    with trace_engine.started(store.root) as engine:
-        figure = update_figure(store, table, provenance(context), engine, edges, trace_engine.spill)
-    store.refresh()
-    return described(
-        _published(context, store, table, figure.rows()),
-        table,
-        chart=charts.save(figure, store.root / "charts" / table.name, context.partition_key),
-        coverage=dg.MetadataValue.md("\n\n".join(map(markdown_text, figure.coverage.sentences()))),
-        partial=figure.coverage.partial,
-        observations=figure.coverage.observations,
+    for remark in remarks(files):
+        log.warning("%s", remark)
+    rows = TRACE_FILES.conform([vars(file) for file in files])
+    yield described(
+        Published(str(data.publication(TRACE_FILES.name, cell)), {TRACE_FILES: rows}),
+        TRACE_FILES,
+        checks=_checks(data),
+        **shown_remarks(files),
     )
 
 
-@dg.asset(deps=[figure8], group_name="traces", kinds={"altair"})
-def figure8_all_cells(store: StoreResource) -> dg.MaterializeResult[None]:
-    """Figure 8 summed over the real cells that share a year and edges. Charts only, so that no row counts twice."""
-    from perf_assets.traces import charts
-
-    data = store.open()
-    # Of two runs at once, the one that saw fewer cells must not draw last.
-    with locked(data.root / "locks" / "figure8_all_cells"):
-        sums = all_cells(published_figures(data).values())
-        saved = charts.save_sums(sums, data.root / "charts" / "figure8_all_cells")
-    pictures = {f"chart {name}": picture(svg) for name, svg in saved.items()}
-    return dg.MaterializeResult(
-        metadata={**pictures, "cells": "; ".join(s.coverage.cell for s in sums) or "no real cell"}
+def shown_remarks(files: Sequence[TraceFile]) -> dict[str, dg.MetadataValue[str]]:
+    """What became of the files that failed, are missing or do not count, for the cell's page."""
+    lines = remarks(files)
+    if not lines:
+        return {}
+    more = [f"{len(lines) - FILES_SHOWN:,} more are in the table trace_files."] if len(lines) > FILES_SHOWN else []
+    listed = "\n".join(f"- {markdown_text(line)}" for line in lines[:FILES_SHOWN] + more)
+    # The UI shows text at once, and Markdown only after a click.
+    return {"problem": dg.MetadataValue.text(lines[0])} | (
+        {"problems": dg.MetadataValue.md(listed)} if lines[1:] else {}
     )
 
 
-ASSETS = [trace_files, figure8, figure8_all_cells, figure8_machine_utilization]
-trace_job = asset_job("trace", ASSETS, "Reads a cell's new and changed shards, and updates its figures.", cpu="2")
+def _check_paths(sources: Sources, cell: str, known: Sequence[TraceFile]) -> None:
+    if not any(map(sources.covers, known)):
+        others = f" They are of {', '.join(sorted(sources.cells))}: choose that partition, or set `whole_paths`."
+        raise BadInputError(f"`paths` holds no shards of cell {cell}.{others if sources.cells else ''}")
+
+
+def _generate_example(store: Store) -> None:
+    from perf_assets.traces.synthetic import write_cell
+
+    if not (folder := store.layout.traces / EXAMPLE_CELL).exists():
+        log.info("Generating a synthetic cell of %s machines in %s.", EXAMPLE_MACHINES, folder)
+        with staged(folder) as draft:
+            write_cell(draft, EXAMPLE_MACHINES, machines_per_shard=EXAMPLE_MACHINES // 4)
+
+
+def _checks(store: Store) -> list[dg.AssetCheckResult]:
+    """Over all cells: a check has one status, which a run on a sound cell must not turn green."""
+    rows = store.query(
+        "SELECT cell, path, error, missing AND status = 'read' AS missing FROM trace_files "
+        "WHERE error IS NOT NULL OR missing ORDER BY ALL"
+    )
+    failed = [(row["cell"], row["path"], row["error"]) for row in rows if row["error"]]
+    missing = [(row["cell"], row["path"]) for row in rows if row["missing"]]
+    failed_table = dg.MetadataValue.md(markdown_table(["cell", "path", "error"], failed[:FILES_SHOWN]))
+    missing_table = dg.MetadataValue.md(markdown_table(["cell", "path"], missing[:FILES_SHOWN]))
+    return [
+        dg.AssetCheckResult(
+            check_name="all_readable", passed=not failed, metadata={"failed": len(failed), "files": failed_table}
+        ),
+        dg.AssetCheckResult(
+            check_name="all_present",
+            passed=not missing,
+            severity=dg.AssetCheckSeverity.WARN,
+            metadata={"missing": len(missing), "files": missing_table},
+        ),
+    ]

@@ -12,8 +12,13 @@ import pyarrow.parquet as pq
 
 from perf_assets.delimited import find_header
 from perf_assets.traces.kinds import EVENTS, KINDS_BY_TABLE, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
-from perf_assets.traces.naming import table_of
-from perf_assets.traces.reading.source import UnreadableShardError, as_corrupt_parquet, line_blocks, unpacked_ratio
+from perf_assets.traces.reading.source import (
+    NotAShardError,
+    UnreadableShardError,
+    as_corrupt_parquet,
+    line_blocks,
+    unpacked_ratio,
+)
 
 SAMPLE_BYTES = 1 << 20
 
@@ -44,9 +49,8 @@ class Layout:
     lines_above: int = 0
 
 
-def identify(file: IO[bytes], path: str) -> Layout:
-    table = table_of(path)
-    size = os.fstat(file.fileno()).st_size
+def identify(file: IO[bytes], table: str | None) -> Layout:
+    size = file.seek(0, os.SEEK_END)
     if not size:
         raise UnreadableShardError("it is empty (incomplete download?). Download it again, or remove it.")
     file.seek(0)
@@ -95,7 +99,7 @@ def _csv(text: str, table: str | None, rows: int) -> Layout:
     header = find_header(text, lambda names: _is_header(names) or _is_data(names, table))
     if not header:
         widths = " or ".join(str(width) for known, width in HEADERLESS if known == table)
-        raise UnreadableShardError(
+        raise (UnreadableShardError if table else NotAShardError)(
             f"it holds no JSON lines, no CSV header with Google's field names, and no rows of {widths} columns."
             if widths
             else _UNKNOWN
@@ -164,4 +168,4 @@ def _kind_of(names: Iterable[str]) -> Kind:
     for kind in (USAGE, EVENTS, MACHINES):
         if plain >= set(kind.never_empty):
             return kind
-    raise UnreadableShardError(_UNKNOWN)
+    raise NotAShardError(_UNKNOWN)

@@ -1,10 +1,11 @@
-"""Looks at one file, and parses it into Parquet. Both steps run on any engine, and never raise for a bad file."""
+"""Opens one file or object and has it parsed. This runs on any engine, and a bad file is a result, not an error."""
 
+import io
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -12,79 +13,110 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from perf_assets.errors import BadInputError
 from perf_assets.store.files import staged
-from perf_assets.traces.files import CellFolder, TraceFile, stamp_of
-from perf_assets.traces.kinds import KINDS_BY_TABLE
-from perf_assets.traces.naming import table_of
+from perf_assets.traces.buckets import Bucket, ObjectReader, RefusedError, is_url
+from perf_assets.traces.files import CANNOT_BE_OPENED, CellFolder, TraceFile, stamp_of, stamped_object
+from perf_assets.traces.kinds import PARSER_VERSION
+from perf_assets.traces.naming import shard_name, table_of
 from perf_assets.traces.reading.layout import Layout, identify
 from perf_assets.traces.reading.parsers import parse
-from perf_assets.traces.reading.source import UnreadableShardError
+from perf_assets.traces.reading.source import NotAShardError, UnreadableShardError
 from perf_assets.traces.reading.values import schema_of, typed
 
-ROW_GROUP = 1 << 18
 ATTEMPTS = 3
-# Rows are in no order, so statistics and dictionaries would save nothing. Split bytes compress twice as fast.
-QUICK_PARQUET = {
-    "compression": "lz4",
-    "use_byte_stream_split": True,
-    "use_dictionary": False,
-    "write_statistics": False,
-}
+TEXT_REQUEST_BYTES = 16 << 20
 
 
-class _ChangedError(Exception):
-    pass
+@dataclass(frozen=True)
+class _Opened:
+    file: IO[bytes]
+    size: int
+    content_hash: Callable[[], str]
+    stamp: Callable[[], str]
+    """As of the call, which shows a change made during the reading."""
 
 
 def inspect_shard(cell: CellFolder, shard: TraceFile) -> TraceFile:
-    """Fills in what the start of the file tells: its kind, format, year and size."""
-    return _attempt(cell, shard, lambda file, shard, layout: shard)
+    """Fills in the rows that the file seems to have, if it can be looked into."""
+    with suppress(BadInputError, pa.ArrowException), _opened(cell, shard, 1 << 20) as source:
+        return replace(shard, estimated_rows=identify(source.file, table_of(shard.path)).estimated_rows)
+    return shard
 
 
 def read_shard(cell: CellFolder, shard: TraceFile) -> TraceFile:
     """Hashes the file, and parses it unless a file with the same content has been parsed."""
+    blank = TraceFile(shard.cell, shard.path, shard.kind, format=shard.format, shard_count=shard.shard_count)
+    shard = replace(blank, size_bytes=shard.size_bytes, stamp=shard.stamp, parser_version=PARSER_VERSION)
+    try:
+        for _ in range(ATTEMPTS):
+            with _opened(cell, shard) as source:
+                before = replace(shard, size_bytes=source.size, stamp=source.stamp())
+                read = _read(cell, replace(before, content_hash=source.content_hash()), source)
+                if source.stamp() == read.stamp:
+                    return read
+    except (UnreadableShardError, RefusedError) as error:
+        cause = f"{CANNOT_BE_OPENED}: {error}" if isinstance(error, RefusedError) else str(error)
+        return replace(shard, status="failed", error=cause)
+    return replace(shard, status="failed", error="it kept changing while it was read. Try again once it is whole.")
 
-    def read(file: IO[bytes], shard: TraceFile, layout: Layout) -> TraceFile:
+
+def parse_again(cell: CellFolder, shard: TraceFile) -> None:
+    """Makes the shard's parsed rows anew from its source, which must be there and unchanged."""
+    try:
+        with _opened(cell, shard) as source:
+            if source.content_hash() != shard.content_hash:
+                raise UnreadableShardError("it has changed since.")
+            _parse(source.file, identify(source.file, table_of(shard.path)), cell.parsed_file(shard))
+    except (UnreadableShardError, RefusedError) as error:
+        raise BadInputError(
+            f"The parsed rows of {shard.path} are lost or damaged, and {error} Bring the file back and run "
+            "`perf-assets trace`, or drop a missing one with --prune (`prune` in the Launchpad)."
+        ) from None
+
+
+def _read(cell: CellFolder, shard: TraceFile, source: _Opened) -> TraceFile:
+    try:
+        layout = identify(source.file, table_of(shard.path))
+        shard = replace(shard, kind=layout.kind.name, format=layout.format, year=layout.year)
         target = cell.parsed_file(shard)
         if not target.exists() and not _copy_from_another_cell(target):
-            with staged(target) as draft:
-                _write(draft, (typed(rows, layout) for rows in parse(file, layout)), layout)
-                if stamp_of(os.fstat(file.fileno())) != shard.stamp:
-                    raise _ChangedError
+            _parse(source.file, layout, target)
+            if source.stamp() != shard.stamp:
+                target.unlink()
+                return shard
         parsed = pq.read_metadata(target)
         return replace(shard, status="read", row_count=parsed.num_rows, rows_hash=parsed.metadata[b"rows"].decode())
+    except NotAShardError:
+        return replace(shard, status="ignored", note="neither its name nor its fields are those of a trace's table.")
+    except UnreadableShardError as error:
+        return replace(shard, status="failed", error=str(error))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        return replace(shard, status="failed", error=f"it is corrupt: {error!s:.300}")
 
-    return _attempt(cell, shard, read, hashed=True)
 
-
-def _attempt(
-    cell: CellFolder, shard: TraceFile, step: Callable[[IO[bytes], TraceFile, Layout], TraceFile], hashed: bool = False
-) -> TraceFile:
-    source = cell.source(shard.path)
-    if named := KINDS_BY_TABLE.get(table_of(str(source)) or ""):
-        shard = replace(shard, kind=named.name)
-    for _ in range(ATTEMPTS):
-        try:
-            file = source.open("rb")
-        except OSError as error:
-            is_escaped = isinstance(error, FileNotFoundError) and "\\x" in shard.path
-            cause = "its path is not UTF-8. Rename it" if is_escaped else f"it cannot be opened: {error.strerror}"
-            return replace(shard, status="failed", error=f"{cause}.")
-        with file:
-            status = os.fstat(file.fileno())
-            shard = replace(shard, size_bytes=status.st_size, stamp=stamp_of(status))
-            shard = replace(shard, content_hash=_hash(file) if hashed else None)
-            try:
-                layout = identify(file, str(source))
-                shard = replace(shard, kind=layout.kind.name, format=layout.format, year=layout.year)
-                return step(file, replace(shard, estimated_rows=layout.estimated_rows), layout)
-            except _ChangedError:
-                continue
-            except (UnreadableShardError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                if stamp_of(os.fstat(file.fileno())) == shard.stamp:
-                    cause = str(error) if isinstance(error, UnreadableShardError) else f"it is corrupt: {error!s:.300}"
-                    return replace(shard, status="failed", error=cause, content_hash=shard.content_hash or _hash(file))
-    return replace(shard, status="failed", error="it kept changing while it was read. Try again once it is whole.")
+@contextmanager
+def _opened(cell: CellFolder, shard: TraceFile, text_request_bytes: int = TEXT_REQUEST_BYTES) -> Iterator[_Opened]:
+    if is_url(shard.path):
+        bucket, name = Bucket.of(shard.path)
+        stamp = str(shard.stamp)
+        stored = stamped_object(name, stamp)
+        reader = ObjectReader(bucket, stored)
+        # Parquet is read column by column, and a buffer would fetch the neighbours too.
+        is_parquet = shard_name(shard.path).format == "parquet"
+        with reader if is_parquet else io.BufferedReader(reader, text_request_bytes) as remote:
+            # Hashing the content would fetch all of it. The server's tag changes whenever the content does.
+            yield _Opened(remote, stored.size, lambda: xxhash.xxh3_128_hexdigest(stamp.encode()), lambda: stamp)  # type: ignore[arg-type]
+        return
+    try:
+        file = cell.source(shard.path).open("rb")
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and "\\x" in shard.path:
+            raise UnreadableShardError("its path is not UTF-8. Rename it.") from None
+        raise UnreadableShardError(f"{CANNOT_BE_OPENED}: {error.strerror}.") from None
+    with file:
+        size = os.fstat(file.fileno()).st_size
+        yield _Opened(file, size, lambda: _hash(file), lambda: stamp_of(os.fstat(file.fileno())))
 
 
 def _copy_from_another_cell(target: Path) -> bool:
@@ -101,6 +133,21 @@ def _hash(file: IO[bytes]) -> str:
     while block := file.read(1 << 22):
         digest.update(block)
     return digest.hexdigest()
+
+
+ROW_GROUP = 1 << 18
+# Rows are in no order, so statistics and dictionaries would save nothing. Split bytes compress twice as fast.
+QUICK_PARQUET = {
+    "compression": "lz4",
+    "use_byte_stream_split": True,
+    "use_dictionary": False,
+    "write_statistics": False,
+}
+
+
+def _parse(file: IO[bytes], layout: Layout, target: Path) -> None:
+    with staged(target) as draft:
+        _write(draft, (typed(rows, layout) for rows in parse(file, layout)), layout)
 
 
 def _write(path: Path, batches: Iterable[pa.Table], layout: Layout) -> None:

@@ -24,6 +24,10 @@ class UnreadableShardError(BadInputError):
     """The cause and the way out, to follow the file's name."""
 
 
+class NotAShardError(UnreadableShardError):
+    """Neither the file's name nor its fields are those of a table of the traces."""
+
+
 def line_blocks(file: IO[bytes], size: int = 1 << 20) -> Iterator[memoryview]:
     """Blocks of `size` bytes and the rest of their last line. Only the last block is shorter."""
     file.seek(0)
