@@ -35,11 +35,12 @@ def run_job(
         "resources": {resource: {"config": dict(values)} for resource, values in (resources or {}).items()},
         "loggers": QUIET,
     }
-    with _as_messages(), open_instance(open_store()) as instance, reused_connections():
+    store = open_store()
+    with _as_messages(), open_instance(store) as instance, reused_connections():
         fail_orphaned_runs(instance)
         if partition is not None and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition):
             instance.add_dynamic_partitions(str(job.partitions_def.name), [partition])
-        return job.execute_in_process(
+        result = job.execute_in_process(
             run_config,
             instance,
             partition_key=partition,
@@ -47,6 +48,9 @@ def run_job(
             tags=process_tag(),
             run_id=run_id,
         )
+    # The run did this as it ended, where Dagster only logs a failure.
+    store.refresh()
+    return result
 
 
 @contextmanager

@@ -50,11 +50,8 @@ class StoreResource(dg.ConfigurableResource["StoreResource"]):
             take_lock(self._machine_lock, shared=True, waiting=WAITING_FOR_BENCHMARK)
 
     def publish(self, source: Provenance, tables: Mapping[Table, Rows]) -> Published:
-        """Publishes, and shows the rows in `metrics.duckdb`."""
-        store = self.open()
-        published = store.publish(source, tables)
-        store.refresh()
-        return published
+        """Queries see the rows at once, and `metrics.duckdb` shows them when the run ends."""
+        return self.open().publish(source, tables)
 
 
 def provenance(
