@@ -76,10 +76,10 @@ class Experiment:
         ]
         undecided = [each.name for each in self.judged if each.verdict == "undecided"]
         if found:
-            return f"B is {'; '.join(found)}, by {pairs} of runs."
+            return f"After {pairs} of runs, B is {'; '.join(found)}."
         if undecided:
             return f"{pairs} of runs show no difference, but leave one above {tolerance} open in {_named(undecided)}."
-        return f"B is within {tolerance} of A in every metric, by {pairs} of runs."
+        return f"After {pairs} of runs, B is within {tolerance} of A in every metric."
 
     def _measure_pair(self, measure: Callable[[str], Metrics]) -> dict[str, Metrics]:
         """A pair with a failed run is repeated, unless it is the first or that has happened too often."""

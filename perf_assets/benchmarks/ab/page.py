@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 MOST_METRICS_BY_RUN = 3
-COLUMNS = ("Metric", "Verdict", "Change", "Interval", "A", "B")
+COLUMNS = ("Metric", "Verdict", "Change", "Interval", "A", "B", "Unit")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def cells(row: Judged) -> list[str]:
     change = "" if row.ratio is None else _change(row.ratio)
     interval = "" if row.low is None or row.high is None else f"{_change(row.low)} to {_change(row.high)}"
     levels = (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" for value in (row.a, row.b))
-    return [row.name, row.verdict, change, interval, *(f"{level} {row.unit or ''}" for level in levels)]
+    return [row.name, row.verdict, change, interval, *levels, row.unit or ""]
 
 
 def _change(ratio: float) -> str:

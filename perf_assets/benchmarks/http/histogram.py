@@ -29,8 +29,7 @@ class Histogram:
         return self._middle(buckets[bisect_left(list(accumulate(map(self._counts.__getitem__, buckets))), rank)])
 
     def count_above(self, limit_ms: float) -> int:
-        limit = math.log2(limit_ms) * BUCKETS_PER_DOUBLING
-        return sum(count for bucket, count in self._counts.items() if bucket > limit)
+        return sum(count for middle, count in self.buckets() if middle > limit_ms)
 
     def buckets(self) -> list[tuple[float, int]]:
         """The middle and the count of each bucket that is not empty."""

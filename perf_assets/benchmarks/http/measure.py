@@ -18,7 +18,8 @@ from perf_assets.benchmarks.model import Metric
 
 PROGRESS_EVERY_S = 0.5
 CHECKPOINT_EVERY_S = 30
-FAILURES_BEFORE_GIVING_UP = 10
+# A run gives up once it has had this many failures, this much time, and no success.
+GIVE_UP_FAILURES, GIVE_UP_S = 10, 2
 # A search's short trials last this share of the duration, and warm up for this share of the warm-up.
 TRIAL_SHARE = 0.2
 MOST_TRIAL_QUEUE_GROWTH = 0.01
@@ -34,9 +35,11 @@ def measure_url(
     """`progress` gets a line twice a second; `checkpoint` the rows so far, now and then and on an interruption."""
     with closing(Pool(mix.target(url), options.processes)) as pool:
         run = _Run(pool, options, [request.name for request in mix.requests], progress, checkpoint)
+        checkpoint(run.result())
         try:
             return run.find_capacity() if options.find_capacity else run.hold_steady()
         except BaseException:
+            pool.close()
             checkpoint(run.result())
             raise
 
@@ -68,7 +71,7 @@ class _Run:
         )
         tally = self._run(stage, "", lambda tally: True)
         errors = validity.too_many_errors(tally, options.max_error_percent)
-        if not tally.latency.count:
+        if not tally.latency.count or tally.stopped_early:
             return self.result(error=errors)
         if problem := validity.client_limit(tally) or validity.overload(tally) or errors:
             return self.result(error=problem)
@@ -105,12 +108,10 @@ class _Run:
 
         stage = Stage(rate, options.connections, warm_up_s, duration_s, options.timeout_s)
         tally = self._run(stage, "Confirming" if is_confirmation else f"Trial {len(self._trials) + 1}", can_still_hold)
-        problem = validity.too_many_errors(tally, options.max_error_percent)
-        if problem and not self._trials and not tally.timeline:
-            raise _UnreachableError(problem)
-        if not problem and (p99_ms := tally.latency.percentile(99)) > limit_ms:
-            problem = f"The p99 was {p99_ms:,.4g} ms, above the limit of {limit_ms:g} ms."
-        problem = problem or validity.overload(tally, MOST_TRIAL_QUEUE_GROWTH)
+        errors = validity.too_many_errors(tally, options.max_error_percent)
+        if not self._trials and not tally.timeline:
+            raise _UnreachableError(errors)
+        problem = validity.slow_tail(tally, limit_ms) or errors or validity.overload(tally, MOST_TRIAL_QUEUE_GROWTH)
         # A rate that held counts however hard the generator worked.
         client_limit = problem and (validity.client_limit(tally) or self._connection_limit(tally))
         trial = Trial(rate, is_confirmation, client_limit or problem, bool(client_limit))
@@ -125,9 +126,6 @@ class _Run:
                 "problem": trial.problem,
             }
         )
-        if problem:
-            # Its last request has been answered by now. The service gets a rest on top of that.
-            time.sleep(TRIAL_SHARE * options.warm_up_s)
         return trial
 
     def _connection_limit(self, tally: Tally) -> str | None:
@@ -149,7 +147,8 @@ class _Run:
             if now - self._saved_at >= CHECKPOINT_EVERY_S:
                 self._saved_at = now
                 self._checkpoint(self.result())
-            is_dead = not tally.timeline and tally.timeline_errors.total() >= FAILURES_BEFORE_GIVING_UP
+            had_time = tally.elapsed_s + stage.warm_up_s >= GIVE_UP_S
+            is_dead = had_time and not tally.timeline and tally.timeline_errors.total() >= GIVE_UP_FAILURES
             return not is_dead and can_go_on(tally)
 
         return self._pool.run(stage, goes_on)

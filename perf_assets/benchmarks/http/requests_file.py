@@ -79,6 +79,8 @@ def _request(node: yaml.Node, source: str, default: Request, read: Callable[[str
     except ValueError as error:
         raise _NodeError(node, str(error)) from None
     name = texts.get("name") or f"{request.verb} {path or '/'}"
+    if name == "first_byte":
+        raise _NodeError(node, "the metrics of all requests use the name first_byte. Choose another.")
     return replace(request, name=unicodedata.normalize("NFC", name))
 
 

@@ -28,17 +28,25 @@ def client_limit(tally: Tally) -> str | None:
 
 def too_many_errors(tally: Tally, most_percent: float) -> str | None:
     errors = tally.errors or tally.warm_up_errors
-    if tally.latency.count and tally.error_percent <= most_percent:
+    if tally.latency.count and tally.error_percent <= most_percent and not tally.stopped_early:
         return None
     if not errors:
         return f"No request began within the measurement. Give a longer {LoadOptions.named('duration_s')}."
     [((_, reason), _)] = errors.most_common(1)
-    if not tally.latency.count:
+    if not tally.timeline:
         return f"Every request failed: {reason}.{_advice(reason)}"
+    if tally.error_percent <= most_percent:
+        return f"The first requests all failed: {reason}.{_advice(reason)}"
     return (
         f"{tally.error_percent:.3g} % of the requests failed, mostly with: {reason}. "
         f"The limit is {most_percent:g} %, from {LoadOptions.named('max_error_percent')}.{_advice(reason)}"
     )
+
+
+def slow_tail(tally: Tally, limit_ms: float) -> str | None:
+    if tally.latency.count and (p99_ms := tally.latency.percentile(99)) > limit_ms:
+        return f"The p99 was {p99_ms:,.4g} ms, above the limit of {limit_ms:g} ms."
+    return None
 
 
 def overload(tally: Tally, most_growth: float = MOST_QUEUE_GROWTH) -> str | None:

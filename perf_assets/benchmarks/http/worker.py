@@ -57,5 +57,7 @@ if __name__ == "__main__":
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     most = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else hard
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+    # Once there are threads, Linux holds a process up for some 20 ms each time that its table of files doubles.
+    os.close(os.dup2(0, min(most, MOST_OPEN_FILES) - 1))
     with suppress(EOFError):
         uvloop.run(_main())
