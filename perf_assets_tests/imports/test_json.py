@@ -110,6 +110,7 @@ def test_hyperfine_2_continues_the_series_of_hyperfine_1(file):
 def test_a_command_that_always_exits_1_is_timed_under_a_name_of_its_own(file):
     run = only_run(file, {"results": [{"command": "lint", "times": [2, 4], "exit_codes": [1, 1]}]})
     assert (run.status, metrics(run)) == ("succeeded", {"lint exit=1": (3, "s", "lower")})
+    assert run.skipped == {"lint": "failed: Exit status 1."}
 
 
 def test_hyperfine_does_not_time_failures(file):

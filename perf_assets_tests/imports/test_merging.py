@@ -75,6 +75,20 @@ def test_an_edited_row_is_refused_until_it_is_said_to_be_a_correction(store, fil
         assert series(store) == {"a": [1, right, 3], "b": [7, 8, 9]}
 
 
+def test_an_edit_is_recognised_in_an_export_of_another_name(store, tmp_path):
+    import_into(store, write(tmp_path / "march.csv", "commit,a\nv1,1\nv2,20\n"), suite="s")
+    later = write(tmp_path / "april.csv", "commit,a\nv1,1\nv2,2\n")
+    assert "--replace" in import_into(store, later, suite="s").problems[0]
+
+
+def test_two_files_that_grow_side_by_side_are_repeated_runs(store, tmp_path):
+    for revisions in (2, 3):
+        for name, value in (("one.csv", 1), ("two.csv", 2)):
+            text = "commit,a\n" + "".join(f"v{number},{value}\n" for number in range(revisions))
+            assert import_into(store, write(tmp_path / name, text), suite="s").problems == []
+    assert series(store) == {"a": [1, 1, 2, 2, 1, 2]}
+
+
 def test_a_sweep_that_was_run_again_adds_runs_when_told(store, file):
     import_into(store, write(file, "commit,a\nv1,1\nv2,2\n"))
     import_into(store, write(file, "commit,a\nv1,1.5\nv2,2.5\n"), repeats=True)

@@ -28,9 +28,7 @@ def tidy(name: str | None) -> str | None:
 
 
 class ImportConfig(dg.Config):
-    paths: list[str] = Field(
-        default=[], description="Files or folders. By default what is new in `results` in the data folder."
-    )
+    paths: list[str] = Field(default=[], description="Files or folders. By default `results` in the data folder.")
     suite: str | None = Field(default=None, description="The suite. By default from each file, or its path.")
     revision: str | None = Field(default=None, description=f"What was tested. By default from each file. {QUOTED}")
     branch: str | None = Field(default=None, description=f"The branch. By default from each file. {QUOTED}")
@@ -66,7 +64,7 @@ def imported_results(
         repeats=config.repeats,
         replace=config.replace,
         ci_branch=config.ci_branch,
-        unattended=not config.paths,
+        unattended=config == ImportConfig(),
     )
     imported = import_results(folder, provenance(context, settings=config.model_dump(exclude={"paths"})), request)
     report_tables(context, folder, imported.tables)

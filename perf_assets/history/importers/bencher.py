@@ -34,7 +34,11 @@ def recognises(document: dict[str, Any]) -> bool:
 def _is_benchmark(entry: Any) -> bool:
     if isinstance(entry, list):
         return all(isinstance(variant, dict) and "measures" in variant for variant in entry)
-    return isinstance(entry, dict) and all(isinstance(each, dict) and "value" in each for each in entry.values())
+    return isinstance(entry, dict) and all(map(_is_measure, entry.values()))
+
+
+def _is_measure(entry: Any) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("value", ""), int | float | None)
 
 
 def read(document: dict[str, Any]) -> Result:

@@ -96,7 +96,7 @@ def read(document: dict[str, Any]) -> Result:
 def _add_runs(result: Result, name: str, runs: list[tuple[float, int | None]]) -> None:
     """hyperfine exports failures only under --ignore-failure, so a status that every run has is the expected one.
 
-    It goes into the name, or a command that begins to crash at once would look faster.
+    It goes into the name, and the plain name counts as failed: a command that begins to crash must not look faster.
     """
     statuses = {status for _, status in runs}
     expected = (statuses.pop() or 0) if len(statuses) == 1 else 0
@@ -104,3 +104,5 @@ def _add_runs(result: Result, name: str, runs: list[tuple[float, int | None]]) -
     unexpected = [status for _, status in runs if status != expected]
     errors = ["Ended by a signal." if status is None else f"Exit status {status}." for status in unexpected]
     result.add_samples(f"{name} exit={expected}" if expected else name, "s", "lower", times, errors)
+    if expected:
+        result.fail(name, f"Exit status {expected}.")

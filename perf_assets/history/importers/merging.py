@@ -40,7 +40,7 @@ def merge_file(results: list[Result], known: KnownRuns, request: Request) -> Cou
             others.append(result)
 
     is_history = len({result.run.revision for result in results}) > 1
-    repeats_stored_runs = bool(taken)
+    earlier_exports = {results[0].run.source, *(each.run.source for each in taken)}
     corrected: list[tuple[Result, Known]] = []
     new: list[Result] = []
     for result in others:
@@ -52,7 +52,7 @@ def merge_file(results: list[Result], known: KnownRuns, request: Request) -> Cou
         elif rival and request.replace and rival.publication_id:
             taken.add(rival)
             corrected.append((result, rival))
-        elif rival and is_history and (repeats_stored_runs or rival.run.source == run.source) and not request.repeats:
+        elif rival and is_history and rival.run.source in earlier_exports and not request.repeats:
             raise _conflict(run, rival.run)
         else:
             new.append(result)

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from duckdb import DuckDBPyConnection
 
 from perf_assets.benchmarks import tables as benchmarks
 from perf_assets.benchmarks.model import fingerprint
-from perf_assets.benchmarks.pipelines import tables as pipelines
+from perf_assets.benchmarks.pipelines.tables import PIPELINE_RUNS, PIPELINE_TASKS
 from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers.gather import Gathered, Request, gather
@@ -24,7 +25,7 @@ from perf_assets.store import Provenance, Rows, Store, Table
 from perf_assets.store.files import locked
 from perf_assets.text import counted
 
-TABLES = (*benchmarks.TABLES, *pipelines.TABLES, IMPORTED_RUNS)
+TABLES = (*benchmarks.TABLES, IMPORTED_RUNS, PIPELINE_RUNS, PIPELINE_TASKS)
 NOTES: dict[Outcome, str] = {
     "extended": "Stored runs that it adds to",
     "replaced": "Runs that replace an earlier version",
@@ -45,9 +46,8 @@ class Imported:
     @property
     def tables(self) -> list[Table]:
         """Those that were written."""
-        results = [*self.added, *self.changed]
-        others = {table for result in results for table in result.rows}
-        return [table for table in TABLES if results and (table in others or table not in pipelines.TABLES)]
+        of_each = ((*benchmarks.TABLES, IMPORTED_RUNS, *result.rows) for result in (*self.added, *self.changed))
+        return list(dict.fromkeys(chain.from_iterable(of_each)))
 
     @property
     def summary(self) -> str:
@@ -140,7 +140,7 @@ def _keep_furthest(
     result: Result, earlier: Known | None, known: KnownRuns, progress: dict[str, tuple[int, int]], overwrite: bool
 ) -> Outcome:
     """Of two captures of the same pipeline runs, keeps the one that got further."""
-    reached = _progress(result.rows[pipelines.PIPELINE_RUNS])
+    reached = _progress(result.rows[PIPELINE_RUNS])
     if not earlier:
         known.add(Known(result.run, to_store=result))
     elif earlier.is_forgotten:
