@@ -17,14 +17,15 @@ from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from perf_assets.benchmarks.pipelines.backend import Backend, Endings
-from perf_assets.benchmarks.pipelines.plan import make_plan
+from perf_assets.benchmarks.pipelines.backend import Backend, Completions
+from perf_assets.benchmarks.pipelines.selection import select_pipelines
 from perf_assets.benchmarks.pipelines.suite import run_pipelines
+from perf_assets.benchmarks.pipelines.sweep import Level
 from perf_assets.benchmarks.recorder import recording
 from perf_assets.catalog import open_store
-from perf_assets.defs.pipelines.resources import KfpResource
 from perf_assets.engines.http import Http
 from perf_assets.engines.kfp.backend import KfpBackend
+from perf_assets.engines.kfp.options import KfpOptions
 from perf_assets.engines.tekton.backend import TektonBackend
 from perf_assets.engines.tekton.client import connect
 from perf_assets.store import Provenance
@@ -36,7 +37,7 @@ from perf_assets_tests.support import SHARED
 RUNS = 200
 POLL_S = 0.1
 TARGET = 20
-PIPELINES = make_plan(["no-op"], copies=RUNS).pipelines
+PIPELINES = select_pipelines(["no-op"], copies=RUNS).pipelines
 
 
 def suite_requests(backend: Backend, folder: Path) -> tuple[int, float]:
@@ -46,15 +47,15 @@ def suite_requests(backend: Backend, folder: Path) -> tuple[int, float]:
         patch.object(Http, "_open", autospec=True, side_effect=Http._open) as sent,
         recording(store, Provenance("pipelines", ""), "pipelines", None, {}) as recorder,
     ):
-        run_pipelines(recorder, backend, PIPELINES, folder, workers=RUNS)
+        run_pipelines(recorder, backend, PIPELINES, [Level(RUNS)])
     [waited] = store.query("SELECT sum(wait_s) AS seconds FROM pipeline_runs")
     return sum(call.args[1] == "GET" for call in sent.call_args_list), waited["seconds"]
 
 
 def polling_requests(backend: Backend, has_ended: Callable[[str], bool]) -> int:
     [(package, _)] = backend.compile(PIPELINES)
-    backend.start("polling", endings := Endings())
-    endings.stop()
+    backend.start("polling", completions := Completions())
+    completions.stop()
     backend.stop()
 
     def follow(number: int) -> int:
@@ -71,7 +72,7 @@ def polling_requests(backend: Backend, has_ended: Callable[[str], bool]) -> int:
 def on_kfp(folder: Path, options: argparse.Namespace) -> tuple[int, float, int]:
     with kfp_server(validate=False) as server:
         server.state.run_s = options.seconds
-        client = KfpResource(endpoint=server.url, api="v2beta1").connect()
+        client = KfpOptions(endpoint=server.url, api="v2beta1").connect()
         ours = suite_requests(KfpBackend(client, "ours"), folder)
         polled = polling_requests(
             KfpBackend(client, "polled"), lambda run: client.get_run(run).value.status != "running"

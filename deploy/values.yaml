@@ -97,6 +97,10 @@ postgresql:
   postgresqlDatabase: dagster
   # dagster-postgres installs psycopg2, and SQLAlchemy 2.1 would look for psycopg 3.
   postgresqlScheme: postgresql+psycopg2
+  # The subchart prepares its volume with bitnami/minideb:stretch, and Bitnami has withdrawn its versioned images.
+  # The database's own image has the same tools.
+  volumePermissions:
+    image: {registry: docker.io, repository: library/postgres, tag: "14.6", pullPolicy: IfNotPresent}
 
 # deploy/cluster has this account, with a narrower role than the chart's.
 rbacEnabled: false

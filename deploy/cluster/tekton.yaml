@@ -21,6 +21,8 @@ metadata:
 rules:
   - {apiGroups: [tekton.dev], resources: [pipelineruns], verbs: [create, list, watch, patch, delete]}
   - {apiGroups: [tekton.dev], resources: [taskruns], verbs: [list, watch]}
+  # To tell a pod's start from the controller's delay.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   # Custom tasks. Before Tekton 0.47 they were Runs.
   - {apiGroups: [tekton.dev], resources: [customruns, runs], verbs: [list]}
 ---

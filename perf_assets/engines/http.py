@@ -74,23 +74,40 @@ class Http:
         timeout_s: float | None = None,
     ) -> Timed[Shape]:
         """Times the request and the whole reply. Encoding and parsing happen outside that time."""
-        limit = min(timeout_s or self.timeout_s, self.timeout_s)
         payload = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
-        target, secrets = self._target(path, query), self._credentials()
-        headers = {**secrets, "Content-Type": content_type} if payload else secrets
-        with self._explained(method, path, limit):
-            began = time.perf_counter()
-            response = self._open(method, target, payload, headers, limit)
-            content = read_by(response, began + limit, MOST_REPLY_BYTES)
-            seconds = time.perf_counter() - began
-        if response.status >= 300:
-            raise self._refusal(method, path, response.status, content, secrets)
+        secrets = self._credentials()
+        headers = {"Content-Type": content_type} if payload else {}
+        status, (content, seconds) = self._exchange(method, path, query, payload, headers, secrets, timeout_s)
         try:
             return Timed(msgspec.json.decode(content or b"{}", type=shape), seconds)
         except msgspec.DecodeError as error:
             problem = f"{self.where} answered {method} {path} with something other than its API's JSON"
             detail = _redacted(str(error), secrets)
-            raise CallFailedError(f"{problem} ({detail}). {self._advice.unreachable}", response.status) from None
+            raise CallFailedError(f"{problem} ({detail}). {self._advice.unreachable}", status) from None
+
+    def page(self, path: str) -> bytes:
+        """A reply that is not JSON."""
+        return self._exchange("GET", path, None, None, {}, self._credentials(), FIRST_CONTACT_S)[1].value
+
+    def _exchange(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None,
+        payload: bytes | None,
+        headers: Mapping[str, str],
+        secrets: Mapping[str, str],
+        timeout_s: float | None,
+    ) -> tuple[int, Timed[bytes]]:
+        limit, target = min(timeout_s or self.timeout_s, self.timeout_s), self._target(path, query)
+        with self._explained(method, path, limit):
+            began = time.perf_counter()
+            response = self._open(method, target, payload, {**secrets, **headers}, limit)
+            content = read_by(response, began + limit, MOST_REPLY_BYTES)
+            seconds = time.perf_counter() - began
+        if response.status >= 300:
+            raise self._refusal(method, path, response.status, content, secrets)
+        return response.status, Timed(content, seconds)
 
     @contextmanager
     def stream(self, path: str, query: Mapping[str, Any], silence_s: float) -> Iterator[BaseHTTPResponse]:

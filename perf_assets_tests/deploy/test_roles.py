@@ -4,11 +4,13 @@ import json
 
 import pytest
 
-from perf_assets.benchmarks.pipelines.backend import Endings
+from perf_assets.benchmarks.pipelines.backend import Completions
 from perf_assets.benchmarks.pipelines.calls import NoAccessError
 from perf_assets.engines.tekton.backend import TektonBackend
 from perf_assets.engines.tekton.client import connect
 from perf_assets_tests.deploy.chart import VALUES
+
+pytestmark = pytest.mark.slow
 
 PIPELINES = "perf-assets-pipelines"
 LAUNCHER_RIGHTS = {
@@ -23,6 +25,7 @@ RUN_RIGHTS = {
     "taskruns.tekton.dev": "list watch",
     "customruns.tekton.dev": "list",
     "runs.tekton.dev": "list",
+    "pods": "list watch",
 }
 RUN = {"apiVersion": "tekton.dev/v1", "kind": "PipelineRun", "metadata": {}, "spec": {"pipelineRef": {"name": "any"}}}
 
@@ -94,8 +97,8 @@ def tekton(cluster, kubeconfig_of, tmp_path_factory):
 
 def test_the_tekton_backend_can_do_all_its_work_with_the_run_account(cluster, tekton):
     settings = cluster.get("configmap", "perf-assets-settings", "--namespace=perf-assets")["data"]
-    backend, endings = tekton(settings["TEKTON_NAMESPACE"]), Endings()
-    backend.start("tag", endings)
+    backend, completions = tekton(settings["TEKTON_NAMESPACE"]), Completions()
+    backend.start("tag", completions)
     try:
         run_id = backend.submit(RUN, "example").value
         backend.cancel(run_id)
@@ -105,9 +108,9 @@ def test_the_tekton_backend_can_do_all_its_work_with_the_run_account(cluster, te
         ended = {"type": "Succeeded", "status": "False", "reason": "Cancelled"}
         run["status"] = {"conditions": [ended], "childReferences": children}
         cluster.kubectl("replace", "--filename=-", stdin=json.dumps(run))
-        assert endings.wait(run_id, 60)
+        assert completions.wait(run_id, 60)
         assert backend.read(run_id).status == "cancelled"
-        assert endings.failure is None
+        assert completions.failure is None
     finally:
         backend.stop()
     backend.remove("tag")
@@ -116,4 +119,4 @@ def test_the_tekton_backend_can_do_all_its_work_with_the_run_account(cluster, te
 
 def test_a_run_cannot_start_pipelines_beside_the_secrets_and_the_data(tekton):
     with pytest.raises(NoAccessError, match="forbidden"):
-        tekton("perf-assets").start("tag", Endings())
+        tekton("perf-assets").start("tag", Completions())

@@ -4,8 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from perf_assets.benchmarks.pipelines.plan import make_plan
+from perf_assets.benchmarks.pipelines import calls
+from perf_assets.benchmarks.pipelines.selection import select_pipelines
 from perf_assets.benchmarks.pipelines.suite import run_pipelines
+from perf_assets.benchmarks.pipelines.sweep import Level
 from perf_assets.benchmarks.recorder import recording
 from perf_assets.engines.kfp import backend
 from perf_assets.store import Provenance
@@ -22,6 +24,7 @@ def no_real_cluster(monkeypatch, tmp_path):
         monkeypatch.delenv(name)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     monkeypatch.setattr(backend, "POLL_S", 0.05)
+    monkeypatch.setattr(calls, "RETRY_PAUSES_S", (0, 0, 0))
 
 
 @pytest.fixture
@@ -39,10 +42,10 @@ def server():
 def bench(store):
     """The `pipelines` suite as a notebook would call it."""
 
-    def run(backend, *pipelines, workers=1, timeout_s=120, keep=False, **options):
-        plan = make_plan([str(each) for each in pipelines], **options)
-        with recording(store, Provenance("pipelines", ""), "pipelines", None, plan.parameters) as recorder:
-            run_pipelines(recorder, backend, plan.pipelines, store.root, workers, timeout_s, keep)
+    def run(backend, *pipelines, workers=1, timeout_s=120, keep=False, levels=None, scraper=None, **options):
+        selection = select_pipelines([str(each) for each in pipelines], **options)
+        with recording(store, Provenance("pipelines", ""), "pipelines", None, selection.parameters) as recorder:
+            run_pipelines(recorder, backend, selection.pipelines, levels or [Level(workers)], timeout_s, keep, scraper)
         return recorder.run
 
     return run

@@ -26,9 +26,9 @@ class Request(NamedTuple):
 class KfpServer(ThreadingHTTPServer):
     request_queue_size = 1024
 
-    def __init__(self, api, prefix, validate):
+    def __init__(self, state, prefix, validate):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.state, self.prefix, self.validate = KfpState(api), prefix, validate
+        self.state, self.prefix, self.validate = state, prefix, validate
         self.url = f"http://127.0.0.1:{self.server_port}{prefix}"
         self.requests, self.violations, self.files = [], [], {}
         self.fault = lambda request: None
@@ -54,7 +54,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, url = self.server, urlsplit(self.path)
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        base = f"{server.prefix}/apis/{server.state.api}"
+        api = next((each for each in server.state.apis if f"/apis/{each}/" in url.path), server.state.apis[0])
+        base = f"{server.prefix}/apis/{api}"
         request = Request(self.command, url.path.removeprefix(base), dict(parse_qsl(url.query)), dict(self.headers))
         server.requests.append(request)
         fault = server.fault(request)
@@ -64,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(fault, json.dumps({"code": 2, "message": f"refused {quoted}"}).encode())
         if not url.path.startswith(f"{base}/"):
             return self._send(200 if url.path in server.files else 404, server.files.get(url.path, b"Not Found"))
-        status, reply = self._answer(request, content)
+        status, reply = self._answer(api, request, content)
         if fault in (HANG, DROP):
             server.closing.wait(600 if fault == HANG else 0)
             self.close_connection = True
@@ -73,7 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_POST = do_DELETE = do_GET  # noqa: N815
 
-    def _answer(self, request, content):
+    def _answer(self, api, request, content):
         server, body, upload = self.server, None, None
         if self.headers.get_content_type() == "multipart/form-data":
             [part] = message_from_bytes(
@@ -85,11 +86,20 @@ class _Handler(BaseHTTPRequestHandler):
             body = json.loads(content)
         try:
             with server.lock:
-                status, reply = 200, server.state.answer(*request[:3], upload or body)
+                status, reply = 200, server.state.answer(api, *request[:3], upload or body)
         except RefusedError as error:
             status, reply = error.status, {"code": 3, "message": error.message}
-        if server.validate:
-            path = f"/apis/{server.state.api}{request.path}"
+        if server.prefix and request.path == "/healthz":
+            # Behind the gateway, the web front end answers this itself.
+            renamed = {"apiServerTagName": reply["tag_name"], "apiServerMultiUser": reply["multi_user"]}
+            return status, renamed | {
+                "multi_user": reply["multi_user"],
+                "frontendTagName": "ui",
+                "apiServerReady": True,
+            }
+        # The released Swagger files do not have the development line's tasks.
+        if server.validate and not request.path.endswith("/tasks"):
+            path = f"/apis/{api}{request.path}"
             server.violations += kfp_specs.violations(
                 request.method, path, request.query, body, reply if status == 200 else None
             )
@@ -108,9 +118,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def kfp_server(api="v2beta1", prefix="", certificate=None, validate=True):
+def kfp_server(*apis, release=None, prefix="", certificate=None, validate=True):
     """Fails afterwards if a request or reply broke the API's specification, where that is at hand."""
-    with KfpServer(api, prefix, validate and kfp_specs.SPECS.is_dir()) as server:
+    state = KfpState(apis or ("v2beta1", "v1beta1"), release or ("1.9.2" if apis == ("v1",) else "2.17.0"))
+    with KfpServer(state, prefix, validate and kfp_specs.SPECS.is_dir()) as server:
         if certificate:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(*certificate)

@@ -1,17 +1,18 @@
-"""What a stand-in KFP server holds, and the rules that it enforces. Its runs execute nothing: their times are made up.
-
-A run is queued for 2 s, and then its tasks take 5 s each, one after another, with 3 s before each.
-"""
+"""What a stand-in KFP server holds, and the rules of KFP's and kfp-tekton's source. Its runs execute nothing."""
 
 import json
+import re
 import time
 import uuid
-from datetime import UTC, datetime, timedelta
 
 import yaml
 
-CREATED = datetime(2026, 1, 1, tzinfo=UTC)
-NEVER = "1970-01-01T00:00:00Z"
+from perf_assets_tests.pipelines import kfp_records
+from perf_assets_tests.pipelines.kfp_records import NEVER, at
+
+DEVELOPMENT = "development"
+"""KFP's development line, which has tasks of its own in place of Argo's nodes."""
+FILTER_KEYS = {"name": "name", "display_name": "name", "id": "id", "run_id": "id"}
 
 
 class RefusedError(Exception):
@@ -19,13 +20,14 @@ class RefusedError(Exception):
         self.status, self.message = status, message
 
 
-def at(seconds):
-    return f"{CREATED + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%SZ}"
-
-
 class KfpState:
-    def __init__(self, api):
-        self.api, self.is_v2 = api, api == "v2beta1"
+    def __init__(self, apis, release):
+        self.apis, self.release = apis, release
+        self.is_v2 = None
+        """Of the request that is being answered."""
+        self.stale_reads = 0
+        """How often an ended run still shows its tasks as they were before: KFP stores them after the run."""
+        self.has_tasks = True
         self.experiments, self.pipelines, self.versions, self.runs = {}, {}, {}, {}
         self.every_run = []
         self.multi_user = False
@@ -38,10 +40,11 @@ class KfpState:
     def is_empty(self):
         return not (self.experiments or self.pipelines or self.versions or self.runs)
 
-    def answer(self, method, path, query, body):
+    def answer(self, api, method, path, query, body):
+        self.is_v2 = api == "v2beta1"
         match method, path.replace(":", "/").strip("/").split("/"):
             case "GET", ["healthz"]:
-                return {"multi_user": self.multi_user, "tag_name": "2.17.0"}
+                return {"multi_user": self.multi_user, "tag_name": self.release}
             case "POST", ["experiments"]:
                 return self._named("experiment", self._create_experiment(body))
             case "GET", ["experiments" | "pipelines" as plural]:
@@ -68,9 +71,12 @@ class KfpState:
             case "GET", ["runs"]:
                 owner = query.get("experiment_id") or query["resource_reference_key.id"]
                 runs = {key: each for key, each in reversed(self.runs.items()) if each["experiment"] == owner}
-                return self._page("runs", runs, query, self._run)
+                return self._page("runs", runs, query, self._listed)
             case "GET", ["runs", key]:
                 return self._detail(_get(self.runs, key))
+            case "GET", ["runs", key, "tasks"] if self.release == DEVELOPMENT:
+                tasks = {each["task_id"]: each for each in self._tasks(_get(self.runs, key), kfp_records.tasks)}
+                return self._page("tasks", tasks, query, dict)
             case "POST", ["runs", key, "terminate"]:
                 if self._state(_get(self.runs, key)) != "Running":
                     raise RefusedError(400, "Failed to terminate a run: it has finished")
@@ -100,9 +106,20 @@ class KfpState:
         spec = _get(self.versions, version)["spec"] if version else body["pipeline_spec"]
         if manifest := spec.get("workflow_manifest") or spec.get("pipeline_manifest"):
             spec = json.loads(manifest)
+        if spec.get("kind") == "PipelineRun":
+            self._check_pipeline_run(spec)
         name = body.get("display_name") or body["name"]
         self.every_run.append(self.add(self.runs, name=name, experiment=experiment["id"], spec=spec, request=body))
         return self.every_run[-1]
+
+    def _check_pipeline_run(self, spec):
+        if self.release < "1.8" and spec["apiVersion"] != "tekton.dev/v1beta1":
+            raise RefusedError(
+                400, f"Unsupported argo version. Expected: tekton.dev/v1beta1. Received: {spec['apiVersion']}"
+            )
+        name = f"{spec['metadata'].get('name', '')}-{uuid.uuid4().hex[:5]}"
+        if not re.fullmatch(r"[a-z0-9][-a-z0-9.]*", name):
+            raise RefusedError(500, f"Failed to create a workflow: metadata.name: Invalid value: {name}")
 
     def _named(self, kind, item):
         described = {"description": item["description"]} if "description" in item else {}
@@ -115,8 +132,12 @@ class KfpState:
     def _page(self, key, table, query, render):
         items = list(table.values())
         for rule in json.loads(query.get("filter", "{}")).get("predicates", ()):
-            is_exact, text = rule.get("op", rule.get("operation")) == "EQUALS", rule["string_value"]
-            items = [each for each in items if (text == each["name"] if is_exact else text in each["name"])]
+            field, operation = FILTER_KEYS[rule["key"]], rule.get("op", rule.get("operation"))
+            wanted = rule["string_values"]["values"] if operation == "IN" else [rule["string_value"]]
+            if operation == "IS_SUBSTRING":
+                items = [each for each in items if wanted[0] in each[field]]
+            else:
+                items = [each for each in items if each[field] in wanted]
         first = int(query.get("page_token", 0))
         after = first + min(int(query.get("page_size", 20)), self.largest_page)
         more = {"next_page_token": str(after)} if after < len(items) else {}
@@ -131,32 +152,33 @@ class KfpState:
 
     def _run(self, run):
         state = self._state(run)
-        end = NEVER if state == "Running" else at(2 + 8 * len(_task_names(run["spec"])))
+        end = NEVER if state == "Running" else at(kfp_records.end_of(run["spec"]))
         shown = {"state": state.upper()} if self.is_v2 else {"status": state}
         return self._named("run", run) | shown | {"created_at": at(0), "finished_at": end}
 
+    def _listed(self, run):
+        """v2beta1 lists whole runs."""
+        run["listed_as_ended"] = run.get("listed_as_ended", 0) + (self._state(run) != "Running")
+        if not self.is_v2 or self.release == DEVELOPMENT or not self.has_tasks:
+            return self._run(run)
+        details = kfp_records.task_details(run["spec"], self._state(run))
+        return self._run(run) | {"pipeline_spec": run["spec"], "run_details": {"task_details": details}}
+
+    def _tasks(self, run, shape):
+        state = self._state(run)
+        if run.get("listed_as_ended"):
+            run["reads"] = run.get("reads", 0) + 1
+            state = "Running" if run["reads"] <= self.stale_reads else state
+        return shape(run["spec"], state) if self.has_tasks else []
+
     def _detail(self, run):
-        flat, state = self._run(run), self._state(run)
-        times = {name: (5 + 8 * n, 10 + 8 * n) for n, name in enumerate(_task_names(run["spec"]))}
-        nodes = [("root", 2, 2 + 8 * len(times), "DAG"), *((name, *span, "Pod") for name, span in times.items())]
-        if self.is_v2:
-            nodes += [(f"{name}-driver", start - 3, start, "") for name, (start, _) in times.items()]
-            nodes += [("executor", *span, "") for span in times.values()]
-            details = [
-                {"display_name": name, "start_time": at(start), "end_time": at(end), "state": state.upper()}
-                for name, start, end, _ in nodes
-            ]
-            return flat | {"run_details": {"task_details": details}}
-        if run["spec"].get("kind") == "PipelineRun":
-            embedded = {
-                name: {"pipelineTaskName": name, "status": _tekton(state, *span)} for name, span in times.items()
-            }
-            status = _tekton(state, 2, 2 + 8 * len(times)) | {"taskRuns": embedded}
-        else:
-            fields = ("name", "displayName", "startedAt", "finishedAt", "type", "phase")
-            rows = ((name, name, at(start), at(end), kind, state) for name, start, end, kind in nodes)
-            status = {"nodes": {row[0]: dict(zip(fields, row, strict=True)) for row in rows}}
-        return {"run": flat, "pipeline_runtime": {"workflow_manifest": json.dumps(run["spec"] | {"status": status})}}
+        flat, spec = self._run(run), run["spec"]
+        if not self.is_v2:
+            record = kfp_records.pipeline_run if spec.get("kind") == "PipelineRun" else kfp_records.workflow
+            return {"run": flat, "pipeline_runtime": {"workflow_manifest": json.dumps(record(spec, self._state(run)))}}
+        if self.release == DEVELOPMENT or not self.has_tasks:
+            return flat
+        return flat | {"run_details": {"task_details": self._tasks(run, kfp_records.task_details)}}
 
 
 def _get(table, key):
@@ -169,16 +191,3 @@ def _owner(body, kind):
     return next(
         (each["key"]["id"] for each in body.get("resource_references", ()) if each["key"]["type"] == kind), None
     )
-
-
-def _tekton(state, start, end):
-    status = {"Succeeded": "True", "Failed": "False", "Running": "Unknown"}[state]
-    conditions = [{"type": "Succeeded", "status": status, "reason": state}]
-    return {"conditions": conditions, "startTime": at(start), "completionTime": at(end)}
-
-
-def _task_names(spec):
-    if "root" in spec:
-        return list(spec["root"]["dag"]["tasks"])
-    graph = spec["spec"].get("pipelineSpec") or spec["spec"]["templates"][0]["dag"]
-    return [task["name"] for task in graph["tasks"]]

@@ -1,7 +1,7 @@
 """A stand-in for Tekton's controller. It runs nothing: it writes made-up status to a real API server.
 
-A task starts 2 s after those that it waits for, and takes 5 s; the run ends 1 s after its last task. A task's name can
-ask for more: `fail`, `retry`, `skip`, `custom`, or `forever`.
+A task starts 2 s after those that it waits for, and takes 5 s, of which its step runs for the middle 3; the run ends
+1 s after its last task. A task's name can ask for more: `fail`, `retry`, `skip`, `custom`, or `forever`.
 """
 
 import json
@@ -25,7 +25,8 @@ class Reconciler:
 
     def call(self, method, path, body=None, version="v1"):
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        url = f"/apis/tekton.dev/{version}/namespaces/{self.namespace}/{path}"
+        api = "/api/v1" if path.startswith("pods") else f"/apis/tekton.dev/{version}"
+        url = f"{api}/namespaces/{self.namespace}/{path}"
         content = body and json.dumps(body)
         reply = self.pool.request(method, url, body=content, headers=self.pool.headers | {"Content-Type": kind})
         assert reply.status < 300 or reply.status == 404, reply.data
@@ -55,6 +56,11 @@ class Reconciler:
             stamps = {key: f"{started + timedelta(seconds=value):%Y-%m-%dT%H:%M:%SZ}" for key, value in times.items()}
             return stamps | {"conditions": [{"type": "Succeeded", "status": outcome, "reason": reason}]}
 
+        def pod(start, name):
+            step = status(start + 1, start + 4, "Succeeded")
+            ended = {"startedAt": step["startTime"], "finishedAt": step["completionTime"], "exitCode": 0}
+            return {"podName": name, "steps": [{"name": "main", "terminated": ended}]}
+
         ends, children, skipped, reasons = {}, [], [], []
         for task in run["spec"]["pipelineSpec"]["tasks"]:
             word, child = task["name"], f"{name}-{task['name']}"
@@ -62,7 +68,9 @@ class Reconciler:
                 skipped.append({"name": word, "reason": "When Expressions evaluated to false"})
                 continue
             start = max((ends[each] for each in task.get("runAfter", ())), default=0) + 2
-            earlier = {"retriesStatus": [status(start, start + 5, "Failed")]} if word == "retry" else {}
+            earlier = (
+                {"retriesStatus": [status(start, start + 5, "Failed") | pod(start, child)]} if word == "retry" else {}
+            )
             start += 6 * len(earlier)
             ends[word] = start + 5
             reasons.append({"fail": "Failed", "forever": "Running"}.get(word, "Succeeded"))
@@ -82,13 +90,14 @@ class Reconciler:
                 {
                     "status": status(start, ends[word], reasons[-1])
                     | earlier
-                    | ({"podName": child} if kind == "TaskRun" else {})
+                    | (pod(start, child) if kind == "TaskRun" else {})
                 },
                 version,
             )
             children.append({"kind": kind, "name": child, "pipelineTaskName": word})
         reason = next(each for each in ("Running", "Failed", "Succeeded") if each in reasons)
         final = status(0, max(ends.values()) + 1, reason) | {"childReferences": children, "skippedTasks": skipped}
+        final["pipelineSpec"] = run["spec"]["pipelineSpec"]
         self.call("PATCH", f"pipelineruns/{name}/status", {"status": final})
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from perf_assets.benchmarks.pipelines.charts import breakdown, timeline
 from perf_assets.benchmarks.pipelines.export import pipelines_csv
+from perf_assets.benchmarks.pipelines.figures import find_timeline, frames
 from perf_assets.benchmarks.pipelines.metrics import measurements
-from perf_assets.benchmarks.pipelines.model import PipelineRun, Task, pipeline_rows, run_row
-from perf_assets.benchmarks.pipelines.pictures import frames, save_charts, timeline_svg
+from perf_assets.benchmarks.pipelines.model import PipelineRun, Task, pipeline_rows, run_row, task_rows
+from perf_assets.charts import to_svg
 from perf_assets.errors import BadInputError
 from perf_assets.store import Provenance
 
@@ -103,8 +104,8 @@ def test_a_pipelines_name_gives_its_newest_timeline_unless_a_run_has_that_name(s
 
     runs = copy(11, "a-1", "a", 0), copy(22, "a-2", "a", 1), copy(33, "a-1-1", "a-1", 2)
     store.publish(Provenance("pipelines", "r"), pipeline_rows(("r", each) for each in runs))
-    assert "22 s long" in timeline_svg(store, "a")
-    assert "11 s long" in timeline_svg(store, "a-1")
+    assert "22 s long" in to_svg(find_timeline(store, "a"))
+    assert "11 s long" in to_svg(find_timeline(store, "a-1"))
 
 
 def test_exporting_nothing_says_so(store):
@@ -115,16 +116,14 @@ def test_exporting_nothing_says_so(store):
 
 
 def test_charts_show_the_phases_and_the_tasks(stored):
-    runs, tasks = frames(stored, ["r"])
+    runs, tasks, *_ = frames(stored.connect(), "r")
     phases = breakdown(runs).data.set_index("phase")["seconds"].to_dict()
     assert phases == {
         "compile": 0.25,
         "submit": 0.5,
         "queue": 4,
-        "before tasks": 1,
         "in tasks": 12,
-        "between tasks": 1,
-        "after tasks": 5,
+        "outside tasks": 7,
     }
     bars = timeline(runs.iloc[0], tasks).data
     assert bars[["line", "start", "end"]].to_numpy().tolist()[:4] == [
@@ -135,6 +134,65 @@ def test_charts_show_the_phases_and_the_tasks(stored):
     ]
 
 
-def test_a_name_cannot_lead_a_chart_out_of_its_folder(stored):
-    save_charts(stored, "r")
-    assert [file.parent.name for file in stored.root.rglob("*.svg")] == ["r"] * 3
+def stepped(name, start, pod, first, last, end, after=(), **fields):
+    times = {"pod_created_at": pod and at(pod), "steps_started_at": at(first), "steps_finished_at": at(last)}
+    return task(start, end, name, after=after, **times, **fields)
+
+
+PHASES = ("controller_s", "pod_start_s", "steps_s", "notice_s")
+DIAMOND = run(
+    40,
+    stepped("a", 1, 2, 4, 6, 7),
+    stepped("slow", 8, 10, 11, 20, 22, ("a",)),
+    stepped("quick", 8, 9, 10, 12, 24, ("a",)),
+    Task("passed-over", "skipped", after=("slow",)),
+    stepped("last", 25, 30, 31, 35, 37, ("passed-over",)),
+)
+
+
+def test_a_task_waits_for_the_controller_from_the_end_of_what_it_depends_on():
+    assert [pick(row, "task", "is_critical", *PHASES) for row in task_rows(DIAMOND)] == [
+        ["a", True, 2, 2, 2, 1],
+        ["slow", True, 3, 1, 9, 2],
+        ["quick", False, 2, 1, 2, 12],
+        ["passed-over", None, None, None, None, None],
+        ["last", True, 8, 1, 4, 2],
+    ]
+    row = run_row(DIAMOND)
+    assert pick(row, *(f"critical_{phase}" for phase in PHASES)) == [13, 4, 15, 8]
+    assert pick(row, "overhead_s", "task_time_s") == [40 - 2 - 10 - 4, 48]
+
+
+def test_without_dependencies_a_task_waits_for_the_last_that_ended_before_it():
+    unordered = replace(DIAMOND, tasks=tuple(replace(each, after=None) for each in DIAMOND.tasks))
+    assert [row["task"] for row in task_rows(unordered) if row.get("is_critical")] == ["a", "quick", "last"]
+
+
+def test_steps_on_a_node_whose_clock_is_off_keep_their_length():
+    [row] = task_rows(run(10, stepped("a", 1, None, 7, 11, 8)))
+    assert pick(row, *PHASES) == [1, 3, 4, 0]
+
+
+def test_tasks_within_one_second_still_form_a_path():
+    names = ["c", "b", "a"]
+    tasks = [stepped(name, 3, 3, 3, 3, 3, tuple(names[n + 1 : n + 2])) for n, name in enumerate(names)]
+    assert [row["controller_s"] for row in task_rows(run(4, *tasks))] == [0, 0, 3]
+    assert run_row(run(4, *tasks))["critical_controller_s"] == 3
+
+
+def test_overhead_is_empty_unless_every_tasks_steps_are_known():
+    assert "overhead_s" not in run_row(run(10, stepped("a", 0, 0, 1, 2, 3), task(4, 8)))
+    stale = run_row(run(10, stepped("a", 0, 0, 1, 2, 3), task(4, None, status="running")))
+    assert not stale.keys() & {"overhead_s", "task_time_s", "outside_tasks_s"}
+
+
+def test_the_timeline_shows_the_phases_and_the_critical_path(store):
+    store.publish(Provenance("pipelines", "r"), pipeline_rows([("r", DIAMOND)]))
+    bars = find_timeline(store, "p").data
+    assert bars[bars["line"] == "last"].sort_values("start")[["phase", "start", "end"]].to_numpy().tolist() == [
+        ["waiting for the controller", 22, 30],
+        ["starting the pod", 30, 31],
+        ["running steps", 31, 35],
+        ["being noticed", 35, 37],
+    ]
+    assert set(bars.loc[bars["is_pale"], "line"]) == {"quick"}

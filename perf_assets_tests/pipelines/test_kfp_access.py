@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from perf_assets.defs.pipelines.resources import KfpResource
 from perf_assets.engines.kfp.access import Access
+from perf_assets.engines.kfp.options import KfpOptions
 from perf_assets.errors import BadInputError, PerfAssetsError, RunFailedError
 from perf_assets_tests.pipelines.kfp_server import HANG, TRICKLE, kfp_server
 from perf_assets_tests.support import free_port, program
@@ -12,7 +12,7 @@ TOKEN, COOKIE = "token-0123456789", "cookie-9876543210"
 
 
 def connect(server, **settings):
-    return KfpResource(endpoint=server.url, **settings).connect()
+    return KfpOptions.of({"endpoint": server.url, **settings}).connect()
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,9 @@ def test_each_refusal_has_its_own_message(server, fault, message):
 def test_an_unreachable_server(cli):
     done = cli("bench", "kfp-api", "--endpoint", f"127.0.0.1:{free_port()}", status=3)
     [line] = done.stderr.splitlines()
-    assert "cannot be reached: Connection refused. Check --endpoint" in line
+    assert (
+        "cannot be reached: Connection refused. Check --endpoint (the kfp resource's endpoint in the Launchpad)" in line
+    )
 
 
 def test_an_empty_revision_is_refused(cli):
@@ -89,6 +91,7 @@ def test_secrets_that_would_leak_are_refused_before_any_call(access, message):
     assert TOKEN not in f"{refused.value} {access}"
 
 
+@pytest.mark.slow
 def test_no_token_or_cookie_reaches_any_log_table_metadata_or_export(cli, server, data, store, monkeypatch):
     monkeypatch.setenv("KFP_ENDPOINT", server.url)
     monkeypatch.setenv("KFP_TOKEN", TOKEN)

@@ -1,16 +1,13 @@
 import json
 
-import dagster as dg
 import pytest
 
 from perf_assets.benchmarks.kfp_api import suite
 from perf_assets.benchmarks.kfp_api.charts import api_charts
 from perf_assets.benchmarks.pipelines.workloads import Workload
 from perf_assets.benchmarks.recorder import recording
-from perf_assets.defs.pipelines import kfp_api
-from perf_assets.defs.pipelines.resources import KfpResource
-from perf_assets.defs.store import StoreResource
 from perf_assets.engines.kfp.api_server import ApiServer
+from perf_assets.engines.kfp.options import KfpOptions
 from perf_assets.engines.kfp.packages import argo_workflow
 from perf_assets.errors import RunFailedError
 from perf_assets.store import Provenance
@@ -37,11 +34,11 @@ def measure(store, pipeline, monkeypatch):
     monkeypatch.setattr(suite, "FIRST_POLL_S", 0.01)
 
     def run(server, location=pipeline, parameters=None, timeout_s=30, namespace=None, **sizes):
-        client = KfpResource(endpoint=server.url, timeout_s=timeout_s, namespace=namespace).connect()
+        client = KfpOptions(endpoint=server.url, timeout_s=timeout_s, namespace=namespace).connect()
         load = {"runs": 3, "warmup": 0, "concurrency": [1], "history": [], "run_timeout_s": 60} | sizes
         with recording(store, Provenance("kfp_api", ""), "kfp-api", None, {}) as recorder:
             api = ApiServer(client, location, parameters or {}, "busybox")
-            suite.run_kfp_api(recorder, api, suite.Load(**load), store.root)
+            suite.run_kfp_api(recorder, api, suite.Load(**load))
 
     return run
 
@@ -70,11 +67,14 @@ def test_every_dialect_is_measured_and_left_as_found(api, measure, samples, rows
         assert (samples()[f"{call}_c1_latency"], samples()[f"{call}_c4_latency"]) == ((3, 0), (4, 0))
     assert samples()["list_runs_history_5_latency"] == (10, 0)
     metrics = dict(rows("SELECT name, value FROM benchmark_metrics"))
-    assert [metrics[name] for name in ("runs_succeeded", "runs_failed", "run_duration", "run_queue")] == [7, 0, 8, 2]
+    assert [metrics[name] for name in ("runs_succeeded", "runs_failed", "run_duration", "run_queue")] == [7, 0, 10, 2]
     assert 0 < metrics["get_run_c4_p50_latency"] <= metrics["get_run_c4_p99_latency"]
-    assert rows("SELECT revision, status, environment ->> 'api' FROM benchmark_runs") == [("2.17.0", "succeeded", api)]
+    assert rows("SELECT revision, status, environment ->> 'api' FROM benchmark_runs") == [
+        (server.state.release, "succeeded", api)
+    ]
 
 
+@pytest.mark.slow
 def test_the_command_runs_a_signed_url_uncached_and_keeps_no_signature(cli, server, data, store):
     server.files["/p.yaml"] = json.dumps(SPEC).encode()
     url = f"{server.url}/p.yaml?signature=open-sesame"
@@ -84,7 +84,7 @@ def test_the_command_runs_a_signed_url_uncached_and_keeps_no_signature(cli, serv
     assert run["request"]["runtime_config"] == {"parameters": {"size": 3}}
     assert run["spec"]["root"]["dag"]["tasks"]["a"]["cachingOptions"] == {"enableCache": False}
     assert not [file for file in data.rglob("*") if file.is_file() and b"open-sesame" in file.read_bytes()]
-    [svg] = [file.read_text() for file in data.glob("charts/kfp-api/*.svg")]
+    [svg] = [file.read_text() for file in data.glob("charts/kfp-api/*/*.svg")]
     titles = ("Create run latency", "Get run latency", "Delete run latency", "Run durations", "Final states")
     assert all(title in svg for title in (*titles, "Latency under load", "List latency as history grows"))
 
@@ -104,7 +104,7 @@ def test_an_argo_workflow_is_run_uncached_with_its_parameters(measure, tmp_path)
 
 def test_a_failed_call_is_counted_and_never_repeated(measure, server, samples):
     server.fault = on("POST", "/runs", [None, 503, DROP, None, HANG])
-    measure(server, runs=6, timeout_s=2)
+    measure(server, runs=6, timeout_s=1)
     assert server.count("POST", "/runs") == 6
     assert samples()["create_run_c1_latency"] == (3, 3)
     assert server.state.is_empty, "runs whose replies were lost are removed too"
@@ -127,8 +127,8 @@ def test_failed_runs_are_counted_apart(measure, server, rows, store):
     assert {
         ("runs_succeeded", 2, 1),
         ("runs_failed", 1, 1),
-        ("run_duration", 8, 2),
-        ("failed_run_duration", 8, 1),
+        ("run_duration", 10, 2),
+        ("failed_run_duration", 10, 1),
     } < set(found)
     states = api_charts(store.connect().sql("FROM benchmark_samples").df()).concat[4].data
     assert states.to_numpy().tolist() == [["succeeded", 2], ["failed", 1], ["cancelled", 0], ["timed_out", 0]]
@@ -154,6 +154,7 @@ def test_a_server_that_stops_answering_is_given_up_on_and_cleaned_up_later(measu
     assert server.state.is_empty
 
 
+@pytest.mark.slow
 def test_after_a_kill_the_next_run_removes_all_of_ours_and_nothing_of_others(started, measure, server, pipeline):
     state = server.state
     theirs = state.add(state.experiments, name="theirs", description="")
@@ -175,17 +176,6 @@ def test_after_a_kill_the_next_run_removes_all_of_ours_and_nothing_of_others(sta
     assert left == ["theirs", "their run", "their pipeline"]
 
 
-def test_unconfigured_the_command_says_what_to_set_and_the_asset_is_skipped(cli, caplog):
+def test_without_an_endpoint_the_command_says_what_to_set_and_stores_nothing(cli, store):
     assert "set KFP_ENDPOINT" in cli("bench", "kfp-api", status=2).stderr
-    result = dg.materialize([kfp_api], resources={"store": StoreResource(), "kfp": KfpResource()})
-    assert result.success
-    assert not result.get_asset_materialization_events()
-    assert "Skipped. No KFP server is configured" in caplog.text
-
-
-def test_unconfigured_it_lets_a_backfill_succeed_and_stores_nothing(store):
-    resources = {"store": StoreResource(), "kfp": KfpResource()}
-    result = dg.materialize([kfp_api], resources=resources, tags={"dagster/backfill": "all"})
-    [materialization] = result.asset_materializations_for_node("kfp_api")
-    assert "No KFP server is configured" in materialization.metadata["skipped"].value
     assert store.query("FROM benchmark_runs") == []

@@ -27,7 +27,7 @@ def kubeconfig(tmp_path):
 
 def test_of_several_kubeconfigs_the_first_chooses_the_cluster_as_for_kubectl(kubeconfig):
     files = f"{kubeconfig('https://127.0.0.1:1', 'staging')}:{kubeconfig('https://127.0.0.1:2', 'production')}"
-    http, namespace = open_cluster(files, None, 1)
+    http, namespace, _ = open_cluster(files, None, 1)
     assert (http.url, namespace) == ("https://127.0.0.1:1", "staging")
     assert open_cluster(files, "production", 1)[0].url == "https://127.0.0.1:2"
 
@@ -68,7 +68,7 @@ def test_a_login_plugin_beside_the_kubeconfig_gives_the_token(kubeconfig, tmp_pa
     (script := tmp_path / "log in").write_text(f"#!/bin/sh\necho '{json.dumps(answer)}'")
     script.chmod(0o755)
     user = {"exec": PLUGIN["exec"] | {"command": "./log in"}}
-    http, _ = open_cluster(kubeconfig("https://127.0.0.1:1", user=user), None, 1)
+    http, *_ = open_cluster(kubeconfig("https://127.0.0.1:1", user=user), None, 1)
     assert list(http._credentials().values()) == ["Bearer fresh"]
 
 

@@ -1,3 +1,4 @@
+import re
 import signal
 import sys
 import textwrap
@@ -9,6 +10,8 @@ import pytest
 from perf_assets.engines.kfp.local import LocalBackend
 from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets_tests.support import wait_for
+
+pytestmark = pytest.mark.slow
 
 COMPONENTS = """
 from kfp import dsl
@@ -61,6 +64,9 @@ def test_the_default_runs_three_workloads_for_real(cli, rows, data):
     is_timed = "least(compile_s, submit_s, queue_s, task_time_s) > 0"
     adds_up = "abs(duration_s - task_time_s - outside_tasks_s) < 1e-4"
     assert rows(f"SELECT DISTINCT {is_timed}, {adds_up} FROM pipeline_runs") == [(True, True)]
+    assert rows("SELECT bool_and(outside_tasks_s < overhead_s AND overhead_s < duration_s) FROM pipeline_runs") == [
+        (True,)
+    ]
     chain = "SELECT task FROM pipeline_tasks JOIN pipeline_runs AS r USING (pipeline_run_id) WHERE pipeline = 'chain-3'"
     assert rows(f"{chain} ORDER BY pipeline_tasks.started_at") == [("step",), ("step-2",), ("step-3",)]
     assert rows("SELECT environment ->> 'backend' FROM benchmark_runs") == [("local",)]
@@ -104,17 +110,19 @@ def test_a_run_past_its_deadline_is_stopped(bench, local, script, rows, tmp_path
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, [("cancelled",)]), (signal.SIGKILL, None)])
-def test_no_task_outlives_the_command(started, script, rows, tmp_path, stop, status):
+def test_no_task_outlives_the_command(started, script, rows, tmp_path, data, stop, status):
     pid_file = tmp_path / "pid"
     with started("bench", "pipelines", script(LINGERS), "--param", f"pid_file={pid_file}") as command:
         wait_for(lambda: pid_file.exists() and pid_file.read_text(), "the task to start", 120)
         command.send_signal(stop)
         assert "Traceback" not in command.communicate(timeout=60)[1]
     wait_for(lambda: has_ended(pid_file), "the task to end")
-    assert rows("SELECT status FROM benchmark_runs") == [("failed",)]
+    assert rows("SELECT status FROM benchmark_runs") == (status or [("running",)])
     if status:
         assert (command.returncode, rows("SELECT status FROM pipeline_runs")) == (130, status)
+        assert "cancelled on local" in next(data.glob("charts/pipelines/*/timeline-mine-1.svg")).read_text()
 
 
 def test_a_cluster_option_never_measures_this_machine(cli):
-    assert "--endpoint is for --backend kfp" in cli("bench", "pipelines", "--endpoint", "localhost:1", status=2).stderr
+    refusal = cli("bench", "pipelines", "--endpoint", "localhost:1", status=2).stderr
+    assert re.search(r"--endpoint .*is for --backend .*kfp", refusal)

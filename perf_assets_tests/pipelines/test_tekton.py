@@ -1,7 +1,9 @@
 """Against a real kube-apiserver and etcd, with Tekton's own CRDs."""
 
+import json
 import signal
 import socket
+import statistics
 import threading
 import uuid
 from dataclasses import replace
@@ -10,15 +12,18 @@ import pytest
 import yaml
 from kubernetes.config import incluster_config
 
-from perf_assets.benchmarks.pipelines.plan import make_plan
+from perf_assets.benchmarks.pipelines.selection import select_pipelines
 from perf_assets.engines.http import Http
-from perf_assets.engines.tekton import access, client, mirror
+from perf_assets.engines.tekton import access, client, informer
 from perf_assets.engines.tekton.backend import TektonBackend
 from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets_tests.breakage.breaking import break_benchmark
 from perf_assets_tests.kubernetes import UNPRIVILEGED_USER, kubernetes_cluster
+from perf_assets_tests.pipelines.controller import controlling
 from perf_assets_tests.pipelines.reconciler import reconciling
 from perf_assets_tests.support import free_port, wait_for
+
+pytestmark = pytest.mark.slow
 
 TIMES = "status, queue_s, duration_s, task_count, task_time_s, outside_tasks_s, between_tasks_s"
 STEPS = {"steps": [{"name": "main", "image": "busybox"}]}
@@ -76,7 +81,12 @@ def test_the_command_needs_only_the_documented_rights(cli, cluster, namespace, c
             "-n", namespace, "create", "rolebinding", plural, f"--role={plural}", f"--user={UNPRIVILEGED_USER}"
         )
     where = ["--kubeconfig", cluster.unprivileged_kubeconfig, "--namespace", namespace]
-    cli("bench", "pipelines", "chain:3", "fan-out:4", "--backend", "tekton", "--workers", 4, *where)
+    done = cli("bench", "pipelines", "chain:3", "fan-out:4", "--backend", "tekton", "--workers", 4, *where)
+    assert "may not list and watch pods" in done.stderr
+    assert rows("SELECT DISTINCT pipeline, overhead_s, watch_overhead_s FROM pipeline_runs ORDER BY 1") == [
+        ("chain-3", 13, None),
+        ("fan-out-4", 9, None),
+    ]
     assert rows(f"SELECT pipeline, count(*), {TIMES} FROM pipeline_runs GROUP BY ALL ORDER BY 1") == [
         ("chain-3", 2, "succeeded", 4, 22, 3, 15, 7, 4),
         ("fan-out-4", 2, "succeeded", 4, 15, 5, 25, 5, 2),
@@ -89,7 +99,7 @@ def test_the_command_needs_only_the_documented_rights(cli, cluster, namespace, c
 @pytest.mark.parametrize("api_version", ["v1", "v1beta1"])
 def test_a_workloads_tasks_are_valid_in_both_versions(cluster, tekton, api_version):
     """The server does not check an inline pipeline, but does check the same as a Pipeline."""
-    [(run, _)] = tekton(api_version=api_version).compile(make_plan(["fan-out:2"]).pipelines)
+    [(run, _)] = tekton(api_version=api_version).compile(select_pipelines(["fan-out:2"]).pipelines)
     spec = run["spec"]["pipelineSpec"]
     for kind, body in (("Pipeline", spec), ("Task", spec["tasks"][0]["taskSpec"])):
         manifest = yaml.safe_dump(run | {"kind": kind, "spec": body})
@@ -115,6 +125,32 @@ def test_a_file_with_retried_custom_failed_and_skipped_tasks(bench, tekton, cont
         ("skip", "task", 1, "skipped", None),
     ]
     assert rows(f"SELECT {TIMES} FROM pipeline_runs") == [("failed", 4, 28, 3, 20, 8, 5)]
+
+
+def test_a_delay_of_150_ms_between_tasks_is_measured_within_30_ms(bench, cluster, namespace, tekton, rows):
+    with controlling(cluster, namespace, delay_s=0.15, pod_start_s=0.05, step_s=0.1) as controller:
+        bench(tekton(), "chain:2", copies=7)
+    measured = dict(rows("SELECT pipeline_run_id, watch_between_tasks_s FROM pipeline_runs"))
+    # A busy machine lengthens the delay itself, so each is also held against what the controller really took.
+    assert statistics.median(abs(measured[run] - gap) for run, [gap] in controller.gaps.items()) < 0.03
+    assert min(abs(seconds - 0.15) for seconds in measured.values()) < 0.03
+    [(pod_start, steps)] = rows("SELECT median(watch_pod_start_s), median(watch_steps_s) FROM pipeline_tasks")
+    assert 0.04 < pod_start < steps < 0.3
+    phases = " + ".join(f"watch_critical_{phase}_s" for phase in ("controller", "pod_start", "steps", "notice"))
+    assert rows(f"SELECT bool_and(abs({phases} - watch_duration_s) < 0.003) FROM pipeline_runs") == [(True,)]
+
+
+def test_the_revision_is_tektons_own_version(bench, cluster, tekton, controller, rows):
+    cluster.kubectl("create", "namespace", "openshift-pipelines")
+    info = ["-n", "openshift-pipelines", "configmap", "pipelines-info"]
+    cluster.kubectl("create", *info, "--from-literal=version=v1.15.0")
+    try:
+        bench(tekton(), "no-op")
+    finally:
+        cluster.kubectl("delete", *info)
+    [(revision, environment)] = rows("SELECT revision, environment FROM benchmark_runs")
+    assert revision == "v1.15.0"
+    assert json.loads(environment) == {"backend": "tekton", "server": "localhost", "cluster": "test"}
 
 
 def test_a_pipeline_and_task_beside_the_run_are_inlined(bench, tekton, controller, tmp_path):
@@ -163,20 +199,20 @@ def test_a_run_that_someone_deletes_ends_the_wait(bench, tekton, controller, run
         bench(tekton(), run_file("forever"))
 
 
-def test_many_runs_are_followed_by_two_lists_and_two_watches(bench, tekton, controller, monkeypatch, rows):
+def test_many_runs_are_followed_by_three_lists_and_three_watches(bench, tekton, controller, monkeypatch, rows):
     backend, methods, send = tekton(), [], Http._open
     monkeypatch.setattr(Http, "_open", lambda self, method, *rest: methods.append(method) or send(self, method, *rest))
     monkeypatch.setattr(client, "WATCH_S", 600)
     monkeypatch.setattr("perf_assets.engines.tekton.backend.CATCH_UP_S", 60)
     bench(backend, "no-op", copies=30, workers=30, keep=True)
-    assert (methods.count("POST"), methods.count("GET")) == (1 + 30, 4)  # The first is the dry run.
+    assert (methods.count("POST"), methods.count("GET")) == (1 + 30, 6)  # The first is the dry run.
     assert rows("SELECT count(*) FROM pipeline_runs WHERE task_time_s = 5") == [(30,)]
 
 
 def test_a_watch_that_ends_or_breaks_is_taken_up_again(bench, cluster, namespace, tekton, monkeypatch):
     monkeypatch.setattr(client, "WATCH_S", 1)
     monkeypatch.setattr(client, "PAGE_SIZE", 2)
-    watch, positions = client.TektonClient.watch, iter(["not-a-version"] * 2)
+    watch, positions = client.TektonClient.watch, iter(["not-a-version"] * 3)
     monkeypatch.setattr(
         client.TektonClient, "watch", lambda self, *where: watch(self, *where[:2], next(positions, where[2]))
     )
@@ -187,7 +223,7 @@ def test_a_watch_that_ends_or_breaks_is_taken_up_again(bench, cluster, namespace
 
 def test_a_server_that_goes_away_ends_the_wait(bench, tekton, run_file, monkeypatch, rows):
     monkeypatch.setattr(client, "WATCH_S", 1)
-    monkeypatch.setattr(mirror, "PAUSES_S", (0, 0))
+    monkeypatch.setattr(informer, "PAUSES_S", (0, 0))
     backend = tekton()
     submit, http = backend.submit, backend._client.http
 

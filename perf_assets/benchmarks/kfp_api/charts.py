@@ -4,9 +4,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from perf_assets.benchmarks.pipelines.charts import STATUS_COLOURS, colour
+from perf_assets.benchmarks.pipelines.charts import colour
+from perf_assets.benchmarks.pipelines.load_charts import whole_numbers
+from perf_assets.charts import BLUE, ORANGE, PURPLE, RED
 
-WIDTH, HEIGHT = 250, 150
+WIDTH, HEIGHT = 205, 140
+STATUS_COLOURS = {"succeeded": BLUE, "failed": RED, "timed_out": ORANGE, "cancelled": PURPLE}
 BINS = 20
 
 
@@ -31,7 +34,7 @@ def api_charts(samples: pd.DataFrame) -> alt.ConcatChart:
         _growth(sweep, "Latency under load", "calls at a time"),
         *([_growth(history, "List latency as history grows", "runs in the experiment")] if len(history) else []),
     ]
-    return alt.ConcatChart(concat=panels, columns=3, spacing=30, resolve={"scale": {"color": "independent"}})
+    return alt.ConcatChart(concat=panels, columns=3, spacing=20, resolve={"scale": {"color": "independent"}})
 
 
 def _histogram(values: "pd.Series[float]", title: str, unit: str, counted: str) -> alt.Chart:
@@ -41,9 +44,9 @@ def _histogram(values: "pd.Series[float]", title: str, unit: str, counted: str) 
         alt.Chart(bars, title=title, width=WIDTH, height=HEIGHT)
         .mark_bar()
         .encode(
-            alt.X("low:Q", bin="binned", title=unit, axis=alt.Axis(tickCount=5, format=".3~r")),
+            alt.X("low:Q", bin="binned", title=unit, axis=alt.Axis(tickCount=4, format=".3~r")),
             alt.X2("high:Q"),
-            alt.Y("count:Q", title=counted, axis=alt.Axis(tickMinStep=1, format="d")),
+            alt.Y("count:Q", title=counted, axis=whole_numbers(counts.max())),
         )
     )
     return chart
@@ -56,8 +59,8 @@ def _final_states(measured: pd.DataFrame) -> alt.Chart:
         alt.Chart(states, title="Final states", width=WIDTH, height=HEIGHT)
         .mark_bar()
         .encode(
-            alt.X("state:N", title=None, sort=None, axis=alt.Axis(labelAngle=0)),
-            alt.Y("runs:Q", axis=alt.Axis(tickMinStep=1, format="d")),
+            alt.X("state:N", title=None, sort=None, axis=alt.Axis(labelAngle=0, labelFontSize=9)),
+            alt.Y("runs:Q", axis=whole_numbers(max(states["runs"], default=0))),
             colour("state", STATUS_COLOURS, states["state"]).legend(None),
         )
     )
@@ -69,7 +72,7 @@ def _growth(samples: pd.DataFrame, title: str, size: str) -> alt.LayerChart:
     points = pd.DataFrame({"p50": values.median(), "p95": values.quantile(0.95)}).reset_index()
     base = alt.Chart(points, width=WIDTH, height=HEIGHT).encode(
         alt.X("size:O", title=size, axis=alt.Axis(labelAngle=0)),
-        alt.Color("call:N", title=None, legend=alt.Legend(orient="bottom", columns=3)),
+        alt.Color("call:N", title=None, legend=alt.Legend(orient="bottom", columns=2)),
     )
     return alt.LayerChart(
         layer=[

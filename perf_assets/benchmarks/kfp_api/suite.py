@@ -6,12 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from perf_assets.benchmarks.model import Measurement
-from perf_assets.benchmarks.pipelines.calls import CallFailedError, Patience, Timed, for_each, seen_through
-from perf_assets.benchmarks.pipelines.leftovers import tagged
+from perf_assets.benchmarks.pipelines.calls import CallFailedError, FailureBudget, Timed, for_each, uninterrupted
+from perf_assets.benchmarks.pipelines.cleanup import tagged
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, seconds_between
 from perf_assets.benchmarks.recorder import Recorder
 from perf_assets.errors import RunFailedError
@@ -23,6 +22,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 PAGE_SIZE = 20
+HISTORY = "--history (history in the Launchpad)"
 FIRST_POLL_S, LAST_POLL_S = 0.25, 5.0
 FINAL_STATES: tuple[Status, ...] = ("succeeded", "failed", "cancelled", "timed_out")
 
@@ -53,17 +53,18 @@ class Load:
     run_timeout_s: float
 
 
-def run_kfp_api(recorder: Recorder, server: Server, load: Load, data: Path) -> None:
+def run_kfp_api(recorder: Recorder, server: Server, load: Load) -> None:
     cpu_before = time.process_time()
     recorder.run.environment = server.environment
     recorder.run.revision = recorder.run.revision or server.release or ""
     recorder.run.versions["kfp-server"] = server.release or "unknown"
-    with tagged(data, server.place, server.remove) as tag:
+    recorder.save()
+    with tagged(recorder.store.layout.cleanup, server.place, server.remove) as tag:
         for case, call in (
             ("upload_pipeline", server.upload_pipeline),
             ("create_experiment", server.create_experiment),
         ):
-            seconds = seen_through(partial(call, tag)).seconds
+            seconds = uninterrupted(partial(call, tag)).seconds
             recorder.add(Measurement.mean(f"{case}_latency", "ms", "lower", [seconds * 1000]))
         if load.warmup:
             log.info("Warming up with %s.", counted(load.warmup, "run"))
@@ -116,15 +117,15 @@ class _Session:
 
     def grow_history(self) -> None:
         """Its runs are stopped as soon as they are made: they are there to be listed, not to load the cluster."""
-        size, patience = 0, Patience()
+        size, budget = 0, FailureBudget()
 
         def add_run(number: int) -> str | None:
             try:
                 run_id = self.server.create_run(f"history-{number}").value
             except CallFailedError as error:
-                patience.bear(error)
+                budget.record(error)
                 return None
-            patience.renew()
+            budget.reset()
             self._terminate(run_id)
             return run_id
 
@@ -132,7 +133,7 @@ class _Session:
             log.info("Listing a history of %s.", counted(wanted, "run"))
             while size < wanted:
                 if not (added := list(filter(None, for_each(add_run, range(size, wanted))))):
-                    raise RunFailedError(f"The server took no more runs after {size:,}. Give a smaller --history.")
+                    raise RunFailedError(f"The server took no more runs after {size:,}. Give a smaller {HISTORY}.")
                 self._wait(added)
                 size += len(added)
             self._timed(f"list_runs_history_{size}", self.server.list_runs, [PAGE_SIZE] * max(self.load.runs, 10), 1)
@@ -143,15 +144,15 @@ class _Session:
         """A call that fails is recorded as an error and not tried again."""
         replies: list[Timed[Value]] = []
         errors: list[str] = []
-        patience = Patience(concurrency)
+        budget = FailureBudget(concurrency)
 
         def attempt(item: Item) -> None:
             try:
                 replies.append(call(item))
-                patience.renew()
+                budget.reset()
             except CallFailedError as error:
                 errors.append(str(error))
-                patience.bear(error)
+                budget.record(error)
 
         began = time.perf_counter()
         try:

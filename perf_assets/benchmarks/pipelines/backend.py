@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.model import PipelineRun
-from perf_assets.benchmarks.pipelines.plan import Pipeline
+from perf_assets.benchmarks.pipelines.selection import Pipeline
 
 
-class Endings:
+class Completions:
     """Where workers wait for their runs, so that one follower can serve them all."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class Backend(Protocol):
     def compile(self, pipelines: Sequence[Pipeline]) -> list[Timed[Any]]:
         """A package for each, which `submit` takes."""
 
-    def start(self, tag: str, endings: Endings) -> None:
+    def start(self, tag: str, completions: Completions) -> None:
         """Begins to announce the end of each run. What it makes from now on carries `tag`."""
 
     def submit(self, package: Any, name: str) -> Timed[str]:

@@ -5,7 +5,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Generic, NamedTuple, TypeVar
+
+import tenacity
 
 from perf_assets.errors import RunFailedError
 
@@ -14,6 +17,12 @@ Value = TypeVar("Value")
 
 MOST_UNANSWERED_IN_A_ROW = 3
 RETRY_PAUSES_S = (0.2, 1, 3)
+_CLOCK_OFFSET = time.time() - time.perf_counter()
+
+
+def client_time() -> datetime:
+    """The time on this machine, by a clock that is never set back or forward."""
+    return datetime.fromtimestamp(_CLOCK_OFFSET + time.perf_counter(), UTC)
 
 
 class Timed(NamedTuple, Generic[Value]):
@@ -33,8 +42,8 @@ class NoAccessError(CallFailedError):
     """The server cannot be reached or does not let us in, so further calls are pointless."""
 
 
-class Patience:
-    """Bears with failed calls, until they show that the server has gone or shut us out."""
+class FailureBudget:
+    """Counts failed calls, and raises once they show that the server has gone or refuses access."""
 
     def __init__(self, concurrency: int = 1) -> None:
         # One stall fails every call in flight, which counts as once.
@@ -42,26 +51,29 @@ class Patience:
         self._in_a_row = 0
         self._lock = threading.Lock()
 
-    def renew(self) -> None:
+    def reset(self) -> None:
         self._in_a_row = 0
 
-    def bear(self, error: CallFailedError) -> None:
+    def record(self, error: CallFailedError) -> None:
         with self._lock:
             self._in_a_row += error.status is None
             if isinstance(error, NoAccessError) or self._in_a_row >= self._most:
                 raise error
 
 
-def persistently(ask: Callable[[], Value]) -> Value:
-    """A call that is not being timed, tried again through a server's brief trouble or restart."""
-    for seconds in RETRY_PAUSES_S:
-        try:
-            return ask()
-        except CallFailedError as error:
-            if error.status and error.status < 500 and error.status != 429:
-                raise
-        time.sleep(seconds)
-    return ask()
+def retrying() -> tenacity.Retrying:
+    """Tries again after each of `RETRY_PAUSES_S`. The caller says on what, with `copy`."""
+    pauses = tenacity.wait_chain(*map(tenacity.wait_fixed, RETRY_PAUSES_S))
+    return tenacity.Retrying(wait=pauses, stop=tenacity.stop_after_attempt(len(RETRY_PAUSES_S) + 1), reraise=True)
+
+
+def with_retries(call: Callable[[], Value]) -> Value:
+    """For a call that is not being timed: tries again through a server's brief trouble or restart."""
+    return retrying().copy(retry=tenacity.retry_if_exception(_is_transient))(call)
+
+
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, CallFailedError) and (not error.status or error.status >= 500 or error.status == 429)
 
 
 @contextmanager
@@ -78,7 +90,7 @@ def threads(count: int) -> Iterator[ThreadPoolExecutor]:
             worker.join()
 
 
-def seen_through(call: Callable[[], Value]) -> Value:
+def uninterrupted(call: Callable[[], Value]) -> Value:
     """Ctrl-C waits for the call, or the server could still be making what clean-up has just looked for."""
     with threads(1) as pool:
         return pool.submit(call).result()

@@ -1,74 +1,101 @@
 """Where pipeline runs spend their time, drawn from frames of `pipeline_runs` and `pipeline_tasks` rows."""
 
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
+from perf_assets.benchmarks.pipelines.metrics import PHASE_WORDS
+from perf_assets.benchmarks.pipelines.tables import WATCH
 from perf_assets.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 
-WIDTH = 620
+WIDTH, LABEL_WIDTH = 560, 200
 MOST_BARS = 60
-STATUS_COLOURS = {
-    "succeeded": BLUE,
-    "failed": RED,
-    "timed_out": ORANGE,
-    "cancelled": PURPLE,
-    "running": SKY,
-    "skipped": GREY,
-    "unknown": GREY,
-}
-PHASES = {
+CLOCKS = {"watch": "Timed by the arrival of watch events", "server": "Timed by the engine's own stamps"}
+PHASE_COLOURS = dict(zip(PHASE_WORDS.values(), (ORANGE, SKY, BLUE, RED), strict=True))
+TIMELINE_COLOURS = {"whole run": GREY, **PHASE_COLOURS, "task, phases unknown": GREEN}
+BREAKDOWN_COLOURS = {
     "compile": GREEN,
     "submit": PURPLE,
     "queue": GREY,
-    "before tasks": SKY,
-    "in tasks": BLUE,
-    "between tasks": ORANGE,
-    "after tasks": RED,
+    **PHASE_COLOURS,
+    "in tasks": "#003f63",
+    "outside tasks": "#8a5f00",
     "run, tasks unknown": "#555555",
 }
 
 
 def colour(field: str, colours: dict[str, str], present: "pd.Series[str]") -> alt.Color:
-    """Fixed colours, and a legend of only those that occur."""
-    shown = {name: shade for name, shade in colours.items() if name in set(present)} or colours
-    return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=list(shown), range=list(shown.values())))
+    """The same colour for a value in every chart, and a legend of only those present."""
+    shown = {name: each for name, each in colours.items() if name in set(present)}
+    scale = alt.Scale(domain=list(shown), range=list(shown.values()))
+    return alt.Color(f"{field}:N", title=None, scale=scale, legend=alt.Legend(columns=4))
 
 
 def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
-    """One row of `pipeline_runs` as a bar, above a bar for each of its tasks. `tasks` may hold other runs' too."""
+    """One row of `pipeline_runs` as a bar, above the phases of each attempt. `tasks` may hold other runs' too."""
     own = tasks[tasks["pipeline_run_id"] == run["pipeline_run_id"]].sort_values(["started_at", "task", "attempt"])
-    # The attempts of a task share a line; the tasks of a matrix do not.
-    execution = own["task_run"].fillna(own["task"])
-    repeat = own.assign(order=pd.factorize(execution)[0]).groupby("task")["order"].rank(method="dense").astype(int)
-    lines = [task if number == 1 else f"{task} ({number})" for task, number in zip(own["task"], repeat, strict=True)]
-    began = run["created_at"] if pd.isna(run["started_at"]) else run["started_at"]
-    starts = pd.to_datetime(pd.Series([began, *own["started_at"]]), utc=True)
-    ends = pd.to_datetime(pd.Series([run["finished_at"], *own["finished_at"]]), utc=True)
-    bars = pd.DataFrame({"line": ["(whole run)", *lines], "status": [run["status"], *own["status"]]})
-    bars["start"] = (starts - starts.min()).dt.total_seconds() if starts.notna().any() else float("nan")
-    bars["end"] = bars["start"] + (ends - starts).dt.total_seconds()
-    latest = bars[["start", "end"]].max().fillna(0).max()
-    bars["end"] = bars["end"].mask((bars["status"] == "running") & bars["start"].notna(), latest)
+    prefix = WATCH if pd.notna(run[f"{WATCH}overhead_s"]) else ""
+    bars = pd.DataFrame(_timeline_bars(run, own, prefix)).astype({"start": float, "end": float})
+    # What had not ended goes on for as long as the run was followed.
+    latest = pd.Series([bars["start"].max(), bars["end"].max(), 0 if pd.notna(bars["end"][0]) else run["wait_s"]]).max()
+    bars["end"] = bars["end"].mask(bars["end"].isna() & bars["start"].notna(), latest).fillna(0)
     bars["start"] = bars["start"].fillna(0)
-    # A task of no length, or without times, still leaves a mark.
-    bars["end"] = bars["end"].fillna(0).clip(lower=bars["start"] + (latest or 1) / 250)
-    span = alt.Scale(domain=[0, float(bars["end"].max() if latest else 1)])
-    count = bars["line"].nunique()
-    facts = [f"{run['status']} on {run['backend']}"]
-    times = {"long": run["duration_s"], "outside tasks": run["outside_tasks_s"]}
+    # A step of no length, or a task without times, still leaves a mark.
+    is_marked = bars["phase"].isin(["running steps", "task, phases unknown"])
+    bars["drawn_end"] = bars["end"].mask(is_marked, bars["end"].clip(lower=bars["start"] + (latest or 1) / 300))
+    lines = list(bars["line"].unique())
+    facts = [f"{run['status'].replace('_', ' ')} on {run['backend']}"]
+    times = {"long": run[f"{prefix}duration_s"], "overhead": run[f"{prefix}overhead_s"]}
+    times["outside tasks"] = run[f"{prefix}outside_tasks_s"]
     facts += [f"{round(seconds, 3):g} s {what}" for what, seconds in times.items() if pd.notna(seconds)]
+    notes = [CLOCKS["watch" if prefix else "server"] + "."]
+    notes += ["Tasks off the critical path are pale."] * bool(bars["is_pale"].any())
+    notes += ["Steps include the pod's start."] * bool((own["steps_source"] == "pod").any())
+    span = alt.Scale(domain=[min(bars["start"].min(), 0), bars["drawn_end"].max() or 1], nice=False)
+    labels = alt.Axis(labelLimit=LABEL_WIDTH) if len(lines) <= MOST_BARS else None
     chart: alt.Chart = (
-        alt.Chart(bars, title=alt.Title(str(run["name"]), subtitle=", ".join(facts)))
-        .mark_bar(stroke="white", strokeWidth=0.5 if count <= MOST_BARS else 0)
+        alt.Chart(bars, title=alt.Title(str(run["name"]), subtitle=[", ".join(facts), " ".join(notes)]))
+        .mark_bar()
         .encode(
             alt.X("start:Q", title="seconds since the run started", scale=span, axis=alt.Axis(tickCount=8)),
-            alt.X2("end:Q"),
-            alt.Y("line:N", sort=None, title=None, axis=alt.Axis(labelLimit=260) if count <= MOST_BARS else None),
-            colour("status", STATUS_COLOURS, bars["status"]),
+            alt.X2("drawn_end:Q"),
+            alt.Y("line:N", sort=None, title=None, axis=labels),
+            colour("phase", TIMELINE_COLOURS, bars["phase"]),
+            opacity=alt.when("datum.is_pale").then(alt.value(0.4)).otherwise(alt.value(1)),
         )
-        .properties(width=WIDTH, height=18 * min(count, MOST_BARS))
+        .properties(width=WIDTH, height=18 * min(len(lines), MOST_BARS))
     )
     return chart
+
+
+def _timeline_bars(run: "pd.Series", tasks: pd.DataFrame, prefix: str) -> Iterator[dict[str, Any]]:
+    moments = (run["started_at"], run["created_at"], tasks["started_at"].min())
+    began = next((moment for moment in moments if pd.notna(moment)), None)
+
+    def offset(moment: Any) -> float | None:
+        return (moment - began).total_seconds() if began is not None and pd.notna(moment) else None
+
+    yield {"line": "(whole run)", "phase": "whole run", "start": 0, "end": run[f"{prefix}duration_s"], "is_pale": False}
+    repeats: Counter[str] = Counter()
+    for task in tasks.astype(object).where(tasks.notna(), None).to_dict("records"):
+        name = task["task"] + (f", attempt {task['attempt']}" if task["attempt"] > 1 else "")
+        repeats[name] += 1  # The tasks of a matrix or loop share a name.
+        name += f" ({repeats[name]})" if repeats[name] > 1 else ""
+        name += f": {task['status'].replace('_', ' ')}" if task["status"] != "succeeded" else ""
+        bar = {"line": name, "is_pale": task[f"{prefix}is_critical"] is False}
+        if task[f"{prefix}steps_s"] is None:
+            phase = "task, phases unknown" if task["status"] != "skipped" else "whole run"
+            yield bar | {"phase": phase, "start": offset(task["started_at"]), "end": offset(task["finished_at"])}
+            continue
+        start, phases = task[f"{prefix}ready_s"], []
+        for phase, words in PHASE_WORDS.items():
+            if (seconds := task[f"{prefix}{phase}_s"]) is not None:
+                phases.append(bar | {"phase": words, "start": start, "end": (start := start + seconds)})
+        # The steps are drawn last, so that their mark shows.
+        yield from sorted(phases, key=lambda each: each["phase"] == "running steps")
 
 
 def breakdown(runs: pd.DataFrame) -> alt.Chart:
@@ -82,25 +109,39 @@ def breakdown(runs: pd.DataFrame) -> alt.Chart:
         label = label + " on " + ended["backend"]
     succeeded = ended["status"] == "succeeded"
     ever = succeeded.groupby(label).transform("any").astype(bool)
-    seconds = ended.filter(regex="_s$").astype(float)
-    seconds["in_tasks_s"] = seconds["duration_s"] - seconds["outside_tasks_s"]
-    seconds["run,_tasks_unknown_s"] = seconds["duration_s"].where(seconds["outside_tasks_s"].isna())
-    phases = seconds.rename(columns=lambda name: name.removesuffix("_s").replace("_", " "))[list(PHASES)].fillna(0)
+    is_watched = bool(len(ended)) and bool(ended[f"{WATCH}overhead_s"].notna().all())
+    phases = _run_phases(ended.filter(regex="_s$").astype(float), is_watched)
     phases["pipeline"] = label.where(ever, label + " (did not succeed)")
     means = phases[succeeded | ~ever].groupby("pipeline").mean()
     longest = means.loc[means.sum(axis=1).nlargest(MOST_BARS).index]
     parts = longest.reset_index().melt("pipeline", var_name="phase", value_name="seconds").query("seconds > 0")
-    parts["order"] = parts["phase"].map(list(PHASES).index)
-    subtitle = "Mean per run" + (f"; the {MOST_BARS} longest of {len(means)}" if len(means) > MOST_BARS else "")
+    parts["order"] = parts["phase"].map(list(BREAKDOWN_COLOURS).index)
+    subtitle = f"Mean per run, along the critical path. {CLOCKS['watch' if is_watched else 'server']}."
+    subtitle += f" The {MOST_BARS} longest of {len(means)}." if len(means) > MOST_BARS else ""
     chart: alt.Chart = (
         alt.Chart(parts, title=alt.Title("Where a pipeline's time goes", subtitle=subtitle))
         .mark_bar()
         .encode(
             alt.X("seconds:Q", title="seconds", axis=alt.Axis(tickCount=8)),
-            alt.Y("pipeline:N", title=None, sort=list(longest.index), axis=alt.Axis(labelLimit=260)),
-            colour("phase", PHASES, parts["phase"]),
+            alt.Y("pipeline:N", title=None, sort=list(longest.index), axis=alt.Axis(labelLimit=LABEL_WIDTH)),
+            colour("phase", BREAKDOWN_COLOURS, parts["phase"]),
             alt.Order("order:Q"),
         )
         .properties(width=WIDTH, height=26 * max(len(longest), 1))
     )
     return chart
+
+
+def _run_phases(seconds: pd.DataFrame, is_watched: bool) -> pd.DataFrame:
+    """Each run's time in the finest parts that are known of it."""
+    prefix = WATCH if is_watched else ""
+    phases = pd.DataFrame({"compile": seconds["compile_s"], "submit": seconds["submit_s"]})
+    # On the watch clock a run begins with its creation, so that the queue is part of the wait for the controller.
+    phases["queue"] = 0 if is_watched else seconds["queue_s"]
+    for phase, words in PHASE_WORDS.items():
+        phases[words] = seconds[f"{prefix}critical_{phase}_s"]
+    coarse = seconds.where(seconds[f"{prefix}overhead_s"].isna())
+    phases["in tasks"] = coarse["duration_s"] - coarse["outside_tasks_s"]
+    phases["outside tasks"] = coarse["outside_tasks_s"]
+    phases["run, tasks unknown"] = coarse["duration_s"].where(coarse["outside_tasks_s"].isna())
+    return phases.fillna(0)

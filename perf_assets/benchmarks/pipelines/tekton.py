@@ -1,34 +1,39 @@
 """Reads Tekton's objects, of v1, v1beta1 or v1alpha1, whether they come from a server or from a file."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import field
 
-from perf_assets.benchmarks.model import fingerprint
-from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, Task
+from perf_assets.benchmarks.pipelines.kubernetes import (
+    ContainerState,
+    Fields,
+    KubernetesObject,
+    Pod,
+    Reference,
+    Time,
+    first_to_last,
+)
+from perf_assets.benchmarks.pipelines.model import Kind, PipelineRun, Status, Task
 
 CANCELLED = {
     *("Cancelled", "CancelledRunFinally", "StoppedRunFinally"),
     *("PipelineRunCancelled", "TaskRunCancelled", "CustomRunCancelled", "RunCancelled"),
 }
 TIMED_OUT = {"PipelineRunTimeout", "TaskRunTimeout", "CustomRunTimedOut", "RunTimedOut"}
+KINDS: dict[str, Kind] = {"PipelineRun": "pipeline", "TaskRun": "task", "CustomRun": "custom", "Run": "custom"}
 RUN_LABEL, TASK_LABEL = "tekton.dev/pipelineRun", "tekton.dev/pipelineTask"
-
-Time = Annotated[datetime, msgspec.Meta(tz=True)] | None
 
 
 def failure(reason: str | None) -> Status:
     return "cancelled" if reason in CANCELLED else "timed_out" if reason in TIMED_OUT else "failed"
 
 
-class _Fields(msgspec.Struct, rename="camel"):
-    pass
-
-
-class Condition(_Fields):
+class Condition(Fields):
     type: str = ""
     status: str | bool = "Unknown"
     """YAML reads an unquoted True as a boolean."""
@@ -36,26 +41,43 @@ class Condition(_Fields):
     last_transition_time: Time = None
 
 
-class Reference(_Fields):
-    """To an owner, a child or a skipped task."""
-
-    name: str = ""
-    kind: str = "TaskRun"
-    uid: str | None = None
-    pipeline_task_name: str | None = None
-    reason: str | None = None
-
-
-class Embedded(_Fields):
+class Embedded(Fields):
     pipeline_task_name: str | None = None
     status: "State | None" = None
 
 
-class State(_Fields):
+class _PipelineTask(Fields):
+    name: str = ""
+    run_after: list[str] | None = None
+    params: Any = None
+    when: Any = None
+    matrix: Any = None
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        """Using a task's result also waits for it."""
+        uses = re.findall(r"\$\(tasks\.([\w-]+)\.results", str((self.params, self.when, self.matrix)))
+        return (*(self.run_after or ()), *uses)
+
+
+class _PipelineSpec(Fields):
+    tasks: list[_PipelineTask] | None = None
+    final_tasks: list[_PipelineTask] | None = field(default=None, name="finally")
+
+    @property
+    def dependencies(self) -> dict[str, tuple[str, ...]]:
+        ordinary = {task.name: task.after for task in self.tasks or ()}
+        return ordinary | {task.name: tuple(ordinary) for task in self.final_tasks or ()}
+
+
+class State(Fields):
     conditions: list[Condition] | None = None
     start_time: Time = None
     completion_time: Time = None
+    pod_name: str | None = None
+    steps: list[ContainerState] | None = None
     retries_status: "list[State] | None" = None
+    pipeline_spec: _PipelineSpec | None = None
     child_references: list[Reference] | None = None
     skipped_tasks: list[Reference] | None = None
     task_runs: dict[str, Embedded] | None = None
@@ -77,49 +99,38 @@ class State(_Fields):
     def finished_at(self) -> datetime | None:
         return None if self.outcome == "running" else self.completion_time or self.condition.last_transition_time
 
-
-class Metadata(_Fields):
-    name: str = ""
-    generate_name: str = ""
-    namespace: str | None = None
-    uid: str | None = None
-    resource_version: str | int | None = None
-    creation_timestamp: Time = None
-    labels: dict[str, Any] | None = None
-    annotations: dict[str, Any] | None = None
-    owner_references: list[Reference] | None = None
+    @property
+    def attempts(self) -> "list[State]":
+        return [*(self.retries_status or ()), self]
 
 
-class Spec(_Fields):
+class Spec(Fields):
     pipeline_ref: Reference | None = None
 
 
-class TektonObject(_Fields):
+class TektonObject(KubernetesObject):
     """A PipelineRun, TaskRun, CustomRun or Run."""
 
     kind: str = "PipelineRun"
-    metadata: Metadata = field(default_factory=Metadata)
     spec: Spec | None = None
     status: State | None = None
-
-    @property
-    def name(self) -> str:
-        return self.metadata.name or self.metadata.generate_name.rstrip("-")
 
     @property
     def state(self) -> State:
         return self.status or State()
 
     @property
-    def identity(self) -> str:
-        """Its uid. People strip that from files, and a name alone can be used again."""
-        began = self.state.start_time or self.metadata.creation_timestamp or self.state.completion_time
-        where_and_when = {"kind": self.kind, "namespace": self.metadata.namespace, "began": began and began.timestamp()}
-        return self.metadata.uid or f"{self.name}-{fingerprint(where_and_when)}"
+    def began(self) -> datetime | None:
+        return self.state.start_time or self.metadata.creation_timestamp or self.state.completion_time
 
-    def label(self, key: str) -> str | None:
-        value = (self.metadata.labels or {}).get(key)
-        return None if value is None else str(value)
+    @property
+    def progress(self) -> tuple[int, ...]:
+        state = self.state
+        return state.outcome != "running", len(state.attempts), len(state.child_references or ())
+
+
+FindChildren = Callable[[TektonObject], Iterable[TektonObject]]
+FindPod = Callable[[str], Pod | None]
 
 
 def tekton_object(document: Any) -> TektonObject:
@@ -128,14 +139,16 @@ def tekton_object(document: Any) -> TektonObject:
 
 
 def tekton_release(objects: Iterable[TektonObject]) -> str | None:
-    """The controller's version, which it notes on each TaskRun."""
-    notes = ((each.metadata.annotations or {}).get("pipeline.tekton.dev/release") for each in objects)
-    return next((str(note) for note in notes if note), None)
+    """The commit of the controller, which it notes on each TaskRun."""
+    notes = (each.annotation("pipeline.tekton.dev/release") for each in objects)
+    return next((note for note in notes if note and note != "unknown"), None)
 
 
-def read_run(run: TektonObject, children: Iterable[TektonObject] = ()) -> PipelineRun:
+def read_run(
+    run: TektonObject, children_of: FindChildren = lambda _: (), pod_named: FindPod = lambda _: None
+) -> PipelineRun:
     state, reference = run.state, run.spec and run.spec.pipeline_ref
-    tasks = tuple(_tasks(run, children))
+    tasks = tuple(_tasks(run, children_of, pod_named))
     # Both ends mean that tasks ran, so that finding none is not the same as there being none.
     tasks_are_missing = not tasks and (state.outcome == "succeeded" or state.condition.reason == "Failed")
     # For an inline pipeline, Tekton's label only repeats the run's name.
@@ -159,28 +172,89 @@ def read_run(run: TektonObject, children: Iterable[TektonObject] = ()) -> Pipeli
     )
 
 
-def _tasks(run: TektonObject, children: Iterable[TektonObject]) -> Iterator[Task]:
+def _tasks(run: TektonObject, children_of: FindChildren, pod_named: FindPod) -> Iterator[Task]:
+    children = {(KINDS.get(child.kind, "task"), child.name): child for child in _by_progress(children_of(run))}
+    dependencies = run.state.pipeline_spec.dependencies if run.state.pipeline_spec else {}
+    skipped = {each.name: each.reason for each in run.state.skipped_tasks or ()}
+
+    def below(parent: TektonObject) -> list[TektonObject]:
+        # A file could make a run its own descendant.
+        return [child for child in children_of(parent) if child is not run]
+
+    for (kind, task_run), entry in _entries(run, children).items():
+        name = entry.pipeline_task_name or task_run.removeprefix(f"{run.name}-")
+        # Old releases embed an empty entry for a skipped task.
+        if not entry.status and name not in skipped:
+            yield Task(name, "unknown", kind=kind, task_run=task_run)
+        child = children.get((kind, task_run))
+        for number, state in enumerate(entry.status.attempts if entry.status else (), start=1):
+            times, reason = (state.start_time, state.finished_at), state.condition.reason
+            task = Task(name, state.outcome, *times, number, kind, task_run, reason, dependencies.get(name))
+            if kind == "pipeline" and child:
+                yield _with_nested_steps(task, read_run(child, below, pod_named))
+            elif kind == "custom":
+                yield replace(task, steps_source="task")
+            else:
+                yield _with_steps(task, state, child and child.metadata.creation_timestamp, pod_named)
+    for name, reason in skipped.items():
+        yield Task(name, "skipped", reason=reason, after=dependencies.get(name))
+
+
+def _by_progress(children: Iterable[TektonObject]) -> list[TektonObject]:
+    return sorted(children, key=lambda child: (child.name, child.progress))
+
+
+def _entries(run: TektonObject, children: dict[tuple[Kind, str], TektonObject]) -> dict[tuple[Kind, str], Embedded]:
     """A child can be referred to, embedded, and given whole. It counts once, in its fullest form."""
     state = run.state
-    found = {(_kind(each.kind), each.name): Embedded(each.pipeline_task_name) for each in state.child_references or ()}
-    for kind, embedded in (("TaskRun", state.task_runs), ("Run", state.runs)):
-        found |= {(_kind(kind), name): each for name, each in (embedded or {}).items()}
-    for child in children:
-        key = (_kind(child.kind), child.name)
+    references = state.child_references or ()
+    found = {(KINDS.get(each.kind, "task"), each.name): Embedded(each.pipeline_task_name) for each in references}
+    found |= {("task", name): each for name, each in (state.task_runs or {}).items()}
+    found |= {("custom", name): each for name, each in (state.runs or {}).items()}
+    for key, child in children.items():
+        # A custom task may start runs of its own, which inherit the label and are no tasks.
+        if child.kind == "PipelineRun" and key not in found:
+            continue
         known = found.get(key, Embedded())
         if known.status is None or known.status.outcome == "running" or child.state.outcome != "running":
             found[key] = Embedded(child.label(TASK_LABEL) or known.pipeline_task_name, child.state)
-    skipped = {each.name: each.reason for each in state.skipped_tasks or ()}
-    for (kind, name), each in found.items():
-        task = each.pipeline_task_name or name.removeprefix(f"{run.name}-")
-        if each.status:
-            for number, attempt in enumerate([*(each.status.retries_status or ()), each.status], start=1):
-                times = attempt.start_time, attempt.finished_at
-                yield Task(task, attempt.outcome, *times, number, kind, name, attempt.condition.reason)
-        elif task not in skipped:  # Old releases embed an empty entry for a skipped task.
-            yield Task(task, "unknown", kind=kind, task_run=name)
-    yield from (Task(task, "skipped", reason=reason) for task, reason in skipped.items())
+    return found
 
 
-def _kind(kind: str) -> Literal["task", "custom"]:
-    return "custom" if kind in ("Run", "CustomRun") else "task"
+def _with_steps(task: Task, state: State, created_at: datetime | None, pod_named: FindPod) -> Task:
+    if not task.finished_at:
+        return replace(task, pod=state.pod_name or None)
+    if not state.pod_name and not state.steps and task.status != "succeeded" and task.reason != "Failed":
+        # It was refused or stopped before it had a pod.
+        end = task.finished_at
+        return replace(task, pod_created_at=end, steps_started_at=end, steps_finished_at=end)
+
+    def never_started(step: ContainerState) -> bool:
+        # When Tekton ends a TaskRun, it dates each step that was still waiting from the TaskRun's creation.
+        ended = step.terminated
+        return not ended or (ended.reason == task.reason and ended.started_at == (created_at or task.started_at))
+
+    first, last = first_to_last(step for step in state.steps or () if not never_started(step))
+    if state.steps and not first and task.status != "succeeded":
+        first = last = task.finished_at
+    pod = pod_named(state.pod_name) if state.pod_name else None
+    return replace(
+        task,
+        pod=state.pod_name or None,
+        pod_created_at=pod.began if pod else None,
+        steps_started_at=first,
+        steps_finished_at=last,
+    )
+
+
+def _with_nested_steps(task: Task, nested: PipelineRun) -> Task:
+    if not nested.has_all_steps:
+        return task
+    ran = [each for each in nested.tasks or () if each.status != "skipped"]
+    starts = filter(None, (each.steps_started_at or each.started_at for each in ran))
+    ends = filter(None, (each.steps_finished_at or each.finished_at for each in ran))
+    return replace(
+        task,
+        steps_started_at=min(starts, default=task.finished_at),
+        steps_finished_at=max(ends, default=task.finished_at),
+    )

@@ -10,11 +10,12 @@ from perf_assets.engines.hosts import is_loopback
 from perf_assets.engines.http import Advice, Http
 from perf_assets.errors import BadInputError
 
+NAMESPACE = "--namespace (the kfp resource's namespace in the Launchpad) or KFP_NAMESPACE"
 ADVICE = Advice(
-    unreachable="Check --endpoint or KFP_ENDPOINT, and that the server is up.",
-    untrusted="Give your CA's certificate in --ca-file or KFP_CA_FILE.",
+    unreachable="Check --endpoint (the kfp resource's endpoint in the Launchpad) or KFP_ENDPOINT, and that it is up.",
+    untrusted="Give your CA's certificate in --ca-file (the kfp resource's ca_file in the Launchpad) or KFP_CA_FILE.",
     unauthenticated="Set a current KFP_TOKEN, KFP_TOKEN_FILE or KFP_COOKIES.",
-    forbidden="Check --namespace or KFP_NAMESPACE, and that your account may create runs there.",
+    forbidden=f"Check {NAMESPACE}, and that your account may create runs there.",
 )
 
 

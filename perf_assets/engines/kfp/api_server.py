@@ -6,7 +6,8 @@ from typing import Any
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.documents import content_hash
 from perf_assets.benchmarks.pipelines.model import PipelineRun
-from perf_assets.benchmarks.pipelines.plan import make_plan
+from perf_assets.benchmarks.pipelines.selection import select_pipelines
+from perf_assets.engines.hosts import series_address
 from perf_assets.engines.kfp import packages
 from perf_assets.engines.kfp.client import KfpClient
 from perf_assets.engines.kfp.compiler import Compiler
@@ -22,17 +23,17 @@ class ApiServer:
             package = packages.prepare(packages.unpack(content, self.pipeline), parameters, self.pipeline)
             self.inputs = {self.pipeline: content_hash(content)}
         else:
-            plan = make_plan([location], parameters=parameters, image=image)
-            if len(plan.pipelines) > 1:
+            selection = select_pipelines([location], parameters=parameters, image=image)
+            if len(selection.pipelines) > 1:
                 raise BadInputError(f"{location} lists several pipelines. Give one, or use `bench pipelines`.")
-            [(package, _)] = Compiler(client.dialect.formats[0]).compile(plan.pipelines)
-            self.pipeline, self.inputs = plan.pipelines[0].name, plan.inputs
-        client.check_takes(package, self.pipeline)
-        self.environment: dict[str, Any] = {"backend": "kfp", "server": client.http.url, "api": client.dialect.name}
-        self.place = self.environment | {"namespace": client.namespace}
+            [(package, _)] = Compiler(client.dialect.formats[0]).compile(selection.pipelines)
+            self.pipeline, self.inputs = selection.pipelines[0].name, selection.inputs
+        self._package = client.adapted(package, self.pipeline)
+        self.place: dict[str, Any] = {"backend": "kfp", "server": client.http.url, "api": client.dialect.name}
+        self.environment: dict[str, Any] = self.place | {"server": series_address(client.http.url)}
+        self.place["namespace"] = client.namespace
         self.release = client.release
         self._client = client
-        self._package = package
 
     def upload_pipeline(self, tag: str) -> Timed[Any]:
         uploaded = self._client.upload(tag, self._package)
@@ -60,7 +61,7 @@ class ApiServer:
         return self._client.list_runs(self._experiment_id, page_size)
 
     def ended(self, run_ids: Collection[str]) -> set[str]:
-        return self._client.ended(self._experiment_id, self._tag, run_ids)
+        return self._client.ended(self._experiment_id, run_ids)
 
     def remove(self, tag: str) -> None:
         self._client.remove(tag, experiment_name=tag)

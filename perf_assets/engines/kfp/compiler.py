@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from perf_assets.benchmarks.pipelines.calls import Timed
-from perf_assets.benchmarks.pipelines.plan import Pipeline
+from perf_assets.benchmarks.pipelines.selection import Pipeline
 from perf_assets.benchmarks.pipelines.workloads import Workload
 from perf_assets.engines.kfp import packages, scripts
 from perf_assets.engines.kfp.packages import ARGO, IR, Document, Format, Package
@@ -24,7 +24,8 @@ WORKER = Path(__file__).with_name("compile_worker.py")
 TIMEOUT_EACH_S = 120
 INSTALL_KFP_TEKTON = (
     "It cannot share an environment with kfp 2, so give it its own (python -m venv ENV; "
-    "ENV/bin/pip install kfp-tekton==1.9.3), and name ENV/bin/python in --kfp-tekton-python or KFP_TEKTON_PYTHON."
+    "ENV/bin/pip install kfp-tekton==1.9.3), and name ENV/bin/python in --kfp-tekton-python "
+    "(the kfp resource's kfp_tekton_python in the Launchpad) or KFP_TEKTON_PYTHON."
 )
 
 
@@ -82,7 +83,7 @@ class Compiler:
         finally:
             worker.end()
         if not version.exists():
-            problem = f"{python} cannot load the compiler ({scripts.last_words(log)})."
+            problem = f"{python} cannot load the compiler ({scripts.last_line(log)})."
             raise NotConfiguredError(f"{problem} {INSTALL_KFP_TEKTON}" if self.kfp_tekton_python else problem)
         self.versions["kfp-tekton" if self.kfp_tekton_python else "kfp"] = version.read_text()
 

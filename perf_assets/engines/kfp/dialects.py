@@ -1,6 +1,7 @@
 """What differs between KFP's REST APIs: v2beta1; and v1beta1, which kfp-tekton also serves as v1."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -40,6 +41,10 @@ class V2:
     def name_filter(self, operation: str, text: str) -> str:
         return json.dumps({"predicates": [self._plain(api.V2beta1Predicate(operation, "name", string_value=text))]})
 
+    def run_filter(self, run_ids: Sequence[str]) -> str:
+        wanted = api.V2beta1Predicate("IN", "run_id", string_values=api.PredicateStringValues(list(run_ids)))
+        return json.dumps({"predicates": [self._plain(wanted)]})
+
     def versions(self, pipeline_id: str) -> tuple[str, Fields]:
         return f"/pipelines/{pipeline_id}/versions", {}
 
@@ -76,6 +81,9 @@ class V1:
 
     def name_filter(self, operation: str, text: str) -> str:
         return json.dumps({"predicates": [{"op": operation, "key": "name", "string_value": text}]})
+
+    def run_filter(self, run_ids: Sequence[str]) -> str:
+        return json.dumps({"predicates": [{"op": "IN", "key": "id", "string_values": {"values": list(run_ids)}}]})
 
     def versions(self, pipeline_id: str) -> tuple[str, Fields]:
         return "/pipeline_versions", {"resource_key.type": "PIPELINE", "resource_key.id": pipeline_id}

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from perf_assets.benchmarks.machine import this_machine
-from perf_assets.benchmarks.pipelines.backend import Endings
+from perf_assets.benchmarks.pipelines.backend import Completions
 from perf_assets.benchmarks.pipelines.calls import Timed
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, Task, with_skipped
-from perf_assets.benchmarks.pipelines.plan import Pipeline
+from perf_assets.benchmarks.pipelines.selection import Pipeline
 from perf_assets.engines.kfp import scripts
 from perf_assets.engines.kfp.compiler import Compiler
 from perf_assets.engines.kfp.packages import IR, Package
@@ -52,8 +52,8 @@ class LocalBackend:
             _make_local(package, pipeline.source)
         return compiled
 
-    def start(self, tag: str, endings: Endings) -> None:
-        self._tag, self._endings = tag, endings
+    def start(self, tag: str, completions: Completions) -> None:
+        self._tag, self._completions = tag, completions
 
     def submit(self, package: Package, name: str) -> Timed[str]:
         identity = str(uuid.uuid4())
@@ -69,9 +69,9 @@ class LocalBackend:
 
         def follow() -> None:
             process.wait()
-            self._endings.announce(identity)
+            self._completions.announce(identity)
 
-        self._endings.follow_with(follow)
+        self._completions.follow_with(follow)
         return Timed(identity, seconds)
 
     def read(self, pipeline_run_id: str) -> PipelineRun:
@@ -88,6 +88,9 @@ class LocalBackend:
             status: Status = "succeeded" if event.get("succeeded") else "failed"
             if "component" in event:
                 tasks[number] = Task(names[event["component"]], "running", at, task_run=str(number))
+            elif "moment" in event:
+                moment: dict[str, Any] = {event["moment"]: at}
+                tasks[number] = replace(tasks[number], **moment)
             elif number is not None:
                 tasks[number] = replace(tasks[number], status=status, finished_at=at)
             elif "succeeded" in event:
@@ -95,7 +98,7 @@ class LocalBackend:
             else:
                 run = replace(run, started_at=at)
         if run.status == "running" and has_exited:
-            run = replace(run, status="failed", reason=f"Its process died: {scripts.last_words(log)}")
+            run = replace(run, status="failed", reason=f"Its process died: {scripts.last_line(log)}")
         return with_skipped(replace(run, tasks=tuple(tasks.values())), names.values())
 
     def cancel(self, pipeline_run_id: str) -> None:
@@ -112,17 +115,17 @@ class LocalBackend:
 def _make_local(package: Package, source: object) -> None:
     """Refuses what kfp.local cannot run, and drops the `pip install` that begins a task: it would change our Python."""
     if package.format != IR:
-        raise BadInputError(f"{source} is a {package.format}, which cannot run locally. Choose a --backend for it.")
+        raise BadInputError(f"{source} is a {package.format}, which cannot run locally. Choose another backend.")
     if package.has_conditions:
         # It fails to parse any that the compiler writes, skips both branches, and reports success.
-        raise BadInputError(f"{source} uses dsl.If, which kfp.local always takes for false. Use --backend kfp.")
+        raise BadInputError(f"{source} uses dsl.If, which kfp.local always takes for false. Use the backend kfp.")
     for label, executor in package.documents[0].get("deploymentSpec", {}).get("executors", {}).items():
         if container := executor.get("container"):
             command = container.get("command", [])
             if not any("executor_main" in part for part in command):
                 raise BadInputError(
                     f"{source}: {label.removeprefix('exec-')} is a container component, and the local backend runs "
-                    "only Python ones. Use --backend kfp."
+                    "only Python ones. Use the backend kfp."
                 )
             if command[:2] == ["sh", "-c"] and "pip install" in command[2]:
                 del command[:3]

@@ -59,6 +59,17 @@ class Package:
         components = ((task["componentRef"]["name"], name) for name, task in _ir_tasks(spec))
         return {component: name for component, name in components if "dag" not in spec["components"][component]}
 
+    @cached_property
+    def dependencies(self) -> dict[str, tuple[str, ...] | None]:
+        """Each of `task_names`, with the tasks that it waits for; None where a group, or its own, hides them."""
+        names = set(self.task_names.values())
+        found: dict[str, tuple[str, ...] | None] = dict.fromkeys(self.task_names.values())
+        for name, task in self.documents[0]["root"].get("dag", {}).get("tasks", {}).items() if names else ():
+            after = tuple(task.get("dependentTasks", ()))
+            if name in names and names.issuperset(after) and not task.get("triggerPolicy", {}).get("strategy"):
+                found[name] = after
+        return found
+
     @property
     def has_conditions(self) -> bool:
         return any(task.get("triggerPolicy", {}).get("condition") for _, task in _ir_tasks(self.documents[0]))
@@ -107,6 +118,9 @@ def _prepare_tekton(run: Document) -> dict[str, Document]:
     inline_tasks = (task.get("taskSpec") for part in ("tasks", "finally") for task in pipeline.get(part, ()))
     for holder in (run, *filter(None, inline_tasks)):
         _mark(holder, "labels", "cache_enabled", "false")
+    # kfp-tekton appends the run's id to the name, and an empty one would leave it beginning with a hyphen.
+    prefix = run["metadata"].pop("generateName", None) or "pipeline"
+    run["metadata"]["name"] = run["metadata"].get("name") or prefix.rstrip("-")
     return {
         each["name"]: {"isOptional": True} for each in (*run["spec"].get("params", ()), *pipeline.get("params", ()))
     }
@@ -121,7 +135,8 @@ def _arguments(declared: dict[str, Document], given: Mapping[str, Any], source: 
         raise BadInputError(f"{source} has no parameter {min(unknown)!r}. It has: {', '.join(declared) or 'none'}.")
     required = {name for name, each in declared.items() if not each.get("isOptional") and "defaultValue" not in each}
     if missing := required - given.keys():
-        raise BadInputError(f"{source} needs a value for {min(missing)!r}. Give --param {min(missing)}=VALUE.")
+        how = f"--param {min(missing)}=VALUE (parameters in the Launchpad)"
+        raise BadInputError(f"{source} needs a value for {min(missing)!r}. Give {how}.")
     return {name: _typed(name, value, declared[name].get("parameterType"), source) for name, value in given.items()}
 
 

@@ -1,17 +1,20 @@
 """KFP's replies in any dialect, and the pipeline runs that they describe."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from perf_assets.benchmarks.pipelines import tekton
+from perf_assets.benchmarks.pipelines import argo, tekton
+from perf_assets.benchmarks.pipelines.kubernetes import Time
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Status, Task, with_skipped
-from perf_assets.benchmarks.pipelines.tekton import Time
+
+Dependencies = Mapping[str, tuple[str, ...] | None]
+"""The tasks of a KFP 2 pipeline, which cannot otherwise be told from KFP's own nodes, and what each waits for."""
 
 ENDED: dict[str, Status] = {
     "SUCCEEDED": "succeeded",
@@ -21,13 +24,22 @@ ENDED: dict[str, Status] = {
     "CANCELED": "cancelled",
     "SKIPPED": "cancelled",
 }
-NOT_RUN = {"SKIPPED", "OMITTED"}
+# Argo's Omitted has no counterpart, and so becomes no state at all.
+NOT_RUN = {"SKIPPED", "CACHED", "RUNTIME_STATE_UNSPECIFIED", ""}
+AMBIGUOUS = "These may be the times of a task that ran beside it: the server does not say which pod was whose."
 UNDER_WAY = {"PENDING", "RUNNING", "PAUSED", "CANCELING", "TERMINATING"}
 
 
 class Health(Struct):
     multi_user: bool | None = None
     tag_name: str | None = None
+    api_server_tag_name: str | None = msgspec.field(default=None, name="apiServerTagName")
+    """Behind the gateway, KFP's web front end answers, and renames the API server's fields."""
+
+    @property
+    def release(self) -> str | None:
+        name = self.tag_name or self.api_server_tag_name
+        return name if name != "unknown" else None
 
 
 class Named(Struct):
@@ -55,13 +67,15 @@ class Node(Struct):
     end_time: Time = None
 
 
-class _ArgoNode(Node, rename={"display_name": "displayName", "state": "phase", "start_time": "startedAt"}):
-    display_name: str = ""
-    state: str = ""
-    start_time: Time = None
-    end_time: Time = msgspec.field(default=None, name="finishedAt")
-    type: str = ""
+class TaskReply(Struct):
+    """A task as KFP's development line records it. It begins in its driver's pod, and ends in its executor's."""
+
     name: str = ""
+    task_id: str = ""
+    type: str = ""
+    state: str = ""
+    create_time: Time = None
+    end_time: Time = None
 
 
 class _Details(Struct):
@@ -83,6 +97,7 @@ class RunReply(Struct):
     finished_at: Time = None
     state_history: list[Node] | None = None
     run_details: _Details | None = None
+    tasks: list[TaskReply] | None = None
     # The older dialects wrap a single run.
     run: "RunReply | None" = None
     pipeline_runtime: _Runtime | None = None
@@ -90,6 +105,18 @@ class RunReply(Struct):
     @property
     def identity(self) -> str:
         return self.run.identity if self.run else self.run_id or self.id
+
+    @property
+    def nodes(self) -> list[Node]:
+        return (self.run_details and self.run_details.task_details) or []
+
+    @property
+    def manifest(self) -> str:
+        return self.pipeline_runtime.workflow_manifest if self.pipeline_runtime else ""
+
+    @property
+    def has_open_nodes(self) -> bool:
+        return not self.manifest and any(node.state in UNDER_WAY for node in self.nodes)
 
     @property
     def outcome(self) -> Status:
@@ -105,6 +132,7 @@ class RunReply(Struct):
 
 class Listing(Struct):
     runs: list[RunReply] = []
+    tasks: list[TaskReply] = []
     experiments: list[Named] = []
     pipelines: list[Named] = []
     pipeline_versions: list[Named] = []
@@ -117,8 +145,7 @@ def _real(moment: datetime | None) -> datetime | None:
     return moment if moment and moment.year > 1970 else None
 
 
-def read_run(reply: RunReply, task_names: Collection[str] = ()) -> PipelineRun:
-    """`task_names` are those of a KFP 2 pipeline, whose tasks cannot otherwise be told from KFP's own nodes."""
+def read_run(reply: RunReply, declared: Dependencies) -> PipelineRun:
     flat = reply.run or reply
     run = PipelineRun(
         flat.identity,
@@ -127,71 +154,103 @@ def read_run(reply: RunReply, task_names: Collection[str] = ()) -> PipelineRun:
         created_at=_real(flat.created_at),
         finished_at=_real(flat.finished_at),
     )
-    nodes: list[Any] = (flat.run_details and flat.run_details.task_details) or []
-    try:
-        manifest = msgspec.json.decode((reply.pipeline_runtime or _Runtime()).workflow_manifest or "{}", type=dict)
-        if manifest.get("kind") == "PipelineRun" or "pipelineSpec" in manifest.get("spec", {}):
-            return _with_tekton(run, tekton.read_run(tekton.tekton_object(manifest)))
-        nodes = nodes or msgspec.convert(
-            list((manifest.get("status", {}).get("nodes") or {}).values()), list[_ArgoNode]
+    inner = _read_manifest(reply.manifest)
+    if inner and inner.backend == "tekton":
+        return (
+            replace(inner, pipeline_run_id=run.pipeline_run_id, created_at=run.created_at)
+            if _agree(inner, run)
+            else run
         )
-    except (msgspec.MsgspecError, AttributeError, TypeError):
-        return run  # Its end is known all the same.
-    if not nodes:
-        return run
-    started_at = min(filter(None, (_real(node.start_time) for node in nodes)), default=None)
-    tasks = _kfp_2_tasks(nodes, task_names) if task_names else _argo_tasks(nodes)
-    return with_skipped(replace(run, started_at=started_at, tasks=tuple(tasks)), task_names)
+    if inner and inner.tasks is not None and _agree(inner, run):
+        run = replace(run, started_at=inner.started_at, tasks=inner.tasks)
+    elif reply.nodes:
+        started_at = min(filter(None, (_real(node.start_time) for node in reply.nodes)), default=None)
+        run = replace(run, started_at=started_at, tasks=tuple(_tasks_of_nodes(reply.nodes, declared)))
+    elif reply.tasks:
+        run = replace(run, tasks=tuple(_recorded_tasks(reply.tasks, declared)))
+    return with_skipped(run, declared)
 
 
-def _with_tekton(run: PipelineRun, inner: PipelineRun) -> PipelineRun:
-    if inner.status == "running" and run.status != "running":
-        return run  # The manifest is older than the state.
-    return replace(inner, pipeline_run_id=run.pipeline_run_id, created_at=run.created_at)
+def _read_manifest(text: str) -> PipelineRun | None:
+    try:
+        manifest = msgspec.json.decode(text, type=dict)
+        if manifest.get("kind") == "PipelineRun" or "pipelineSpec" in manifest.get("spec", {}):
+            return tekton.read_run(tekton.tekton_object(manifest))
+        return argo.read_workflow(msgspec.convert(manifest, argo.Workflow))
+    except (msgspec.MsgspecError, TypeError):
+        return None  # The run's end is known all the same.
 
 
-def _task(name: str, node: Node, task_run: str, attempt: int = 1) -> Task:
-    if node.state.upper() in NOT_RUN or not node.state:
-        return Task(name, "skipped", task_run=task_run, reason=node.state or None)
-    status = ENDED.get(node.state.upper(), "running")
-    return Task(name, status, _real(node.start_time), _real(node.end_time), attempt, "task", task_run, node.state)
+def _agree(manifest: PipelineRun, run: PipelineRun) -> bool:
+    """False if the manifest is older than the run's end."""
+    return manifest.status != "running" or run.status == "running"
 
 
-def _attempt(name: str) -> tuple[str, int]:
-    """Argo names a task's attempts `name(0)`, `name(1)` and so on."""
-    match = re.fullmatch(r"(.*)\((\d+)\)", name)
-    return (match[1], int(match[2]) + 1) if match else (name, 0)
+def _task(name: str, state: str, start: datetime | None, end: datetime | None, task_run: str) -> Task:
+    if state in NOT_RUN:
+        return Task(name, "skipped", task_run=task_run, reason=state or None)
+    return Task(name, ENDED.get(state, "running"), _real(start), _real(end), task_run=task_run, reason=state)
 
 
-def _argo_tasks(nodes: list[Any]) -> Iterator[Task]:
-    for node in nodes:
-        if isinstance(node, _ArgoNode) and node.type in ("Pod", "Skipped"):
-            name, attempt = _attempt(node.display_name)
-            # A loop's item follows the name, as in `name(0:item)`.
-            yield _task(name.partition("(")[0], node, _attempt(node.name)[0] or name, attempt or 1)
+def _recorded_tasks(tasks: Sequence[TaskReply], declared: Dependencies) -> Iterator[Task]:
+    """The other types are the run itself, loops, conditions and groups."""
+    for each in tasks:
+        if each.type in ("RUNTIME", "IMPORTER"):
+            task = _task(each.name, each.state, each.create_time, each.end_time, each.task_id)
+            yield replace(task, after=declared.get(each.name), steps_source="task")
 
 
-def _kfp_2_tasks(nodes: Sequence[Node], task_names: Collection[str]) -> Iterator[Task]:
-    """A task has a driver's node, an executor's and its own. Its own spans the work; the others would count twice."""
-    retried = sorted(
-        ((_attempt(node.display_name)[1], node) for node in nodes if node.display_name.startswith("executor(")),
-        key=lambda each: each[0],
-    )
-    wanted = set(task_names)
-    for number, node in enumerate(each for each in nodes if each.display_name in wanted):
-        task = _task(node.display_name, node, str(number))
-        # Nothing but time ties attempts to their task, so they are told apart only where no other task's overlap.
-        attempts = [(attempt, each) for attempt, each in retried if _lies_within(each, task)]
-        if len(attempts) > 1 and [attempt for attempt, _ in attempts] == list(range(1, len(attempts) + 1)):
-            others = (each for each in nodes if each.display_name in wanted and each is not node)
-            if not any(_lies_within(attempts[0][1], _task("", each, "")) for each in others):
-                yield from (_task(task.task, each, str(number), attempt) for attempt, each in attempts)
-                continue
-        yield task
+def _tasks_of_nodes(nodes: Sequence[Node], declared: Dependencies) -> Iterator[Task]:
+    """The node with a task's name only wraps its `executor` pod, and ends at Argo's next reconcile, up to 10 s later.
+
+    Nothing but time ties the two together.
+    """
+    wrappers = [node for node in nodes if node.display_name in declared]
+    free = [node for node in nodes if node.display_name == "executor"]
+    attempts = [node for node in nodes if node.display_name.startswith("executor(")]
+    # A wrapper that ends early has the fewest executors to choose from, and so chooses first.
+    for number, wrapper in enumerate(sorted(wrappers, key=lambda node: _span(node)[::-1])):
+        name = wrapper.display_name
+        inside = [node for node in free if _lies_within(node, wrapper)] if wrapper.state not in NOT_RUN else []
+        executor = min(inside, key=lambda node: (_disagree(node, wrapper), _span(node)), default=None)
+        pods, is_ambiguous = [wrapper], False
+        if executor:
+            free = [node for node in free if node is not executor]
+            pods = _attempts_of(executor, attempts)
+            twins = (each for each in wrappers if each is not wrapper and _span(each) == _span(wrapper))
+            is_ambiguous = any(each.state == wrapper.state for each in twins)
+        for attempt, pod in enumerate(pods, start=1):
+            task = _task(name, pod.state, pod.start_time, pod.end_time, str(number))
+            reason = AMBIGUOUS if is_ambiguous else task.reason
+            source: Literal["pod", "task"] = "pod" if executor else "task"
+            yield replace(task, attempt=attempt, reason=reason, after=declared[name], steps_source=source)
 
 
-def _lies_within(node: Node, task: Task) -> bool:
+def _attempts_of(executor: Node, free: list[Node]) -> list[Node]:
+    """With retries, `executor` in turn wraps `executor(0)`, `executor(1)` and so on. Takes them out of `free`."""
+    found: list[Node] = []
+    while not found or found[-1].state == "FAILED":
+        wanted, earliest = f"executor({len(found)})", _span(found[-1])[1] if found else 0
+        fitting = [
+            position
+            for position, node in enumerate(free)
+            if node.display_name == wanted and _lies_within(node, executor) and _span(node)[0] >= earliest
+        ]
+        if not fitting:
+            break
+        found.append(free.pop(min(fitting, key=lambda position: _span(free[position]))))
+    return found or [executor]
+
+
+def _span(node: Node) -> tuple[float, float]:
     start, end = _real(node.start_time), _real(node.end_time)
-    if not (start and end and task.started_at and task.finished_at):
-        return False
-    return task.started_at <= start and end <= task.finished_at
+    return start.timestamp() if start else math.inf, end.timestamp() if end else math.inf
+
+
+def _lies_within(node: Node, wrapper: Node) -> bool:
+    (start, end), (first, last) = _span(node), _span(wrapper)
+    return first <= start <= last and end <= last
+
+
+def _disagree(executor: Node, wrapper: Node) -> bool:
+    return (executor.state == "FAILED") != (wrapper.state == "FAILED")

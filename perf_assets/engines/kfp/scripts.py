@@ -14,6 +14,6 @@ def start(command: Sequence[object], log: Path, folder: Path | None = None) -> G
         return Guarded(command, environment, stdout=output, stderr=output, cwd=folder)
 
 
-def last_words(log: Path) -> str:
+def last_line(log: Path) -> str:
     lines = log.read_text(errors="replace").strip().splitlines()
     return lines[-1].strip()[:400] if lines else "it printed nothing"

@@ -5,7 +5,7 @@ import os
 import sys
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import urllib3
 import yaml
@@ -19,15 +19,23 @@ LOGIN_PLUGIN = Path(__file__).with_name("login_plugin.py")
 LOGIN_S = 120
 """Long enough to log in through a browser."""
 ADVICE = Advice(
-    unreachable="Check that the cluster is up, and that the kubeconfig's context is the right one.",
+    unreachable="Check that the cluster is up, and --kubeconfig and --context (under tekton in the Launchpad).",
     untrusted="Check the kubeconfig's certificate-authority.",
     unauthenticated="Log in to the cluster again, or check the kubeconfig's user.",
-    forbidden="Choose another --namespace, or ask for a role there that may run and watch PipelineRuns and TaskRuns.",
+    forbidden="Choose another --namespace (under tekton in the Launchpad), or ask for a role there that allows it.",
 )
 
 
-def open_cluster(kubeconfig: str | None, context: str | None, timeout_s: float) -> tuple[Http, str | None]:
-    """The server and its default namespace: by `kubeconfig`, KUBECONFIG or ~/.kube/config, else this pod's account."""
+class Cluster(NamedTuple):
+    http: Http
+    namespace: str | None = None
+    """Its default one."""
+    name: str | None = None
+    """In the kubeconfig."""
+
+
+def open_cluster(kubeconfig: str | None, context: str | None, timeout_s: float, advice: Advice = ADVICE) -> Cluster:
+    """By `kubeconfig`, KUBECONFIG or ~/.kube/config, else with this pod's account."""
     from kubernetes import client, config
 
     settings = client.Configuration()
@@ -35,7 +43,7 @@ def open_cluster(kubeconfig: str | None, context: str | None, timeout_s: float) 
     files = named or str(Path.home() / ".kube" / "config")
     if any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
         try:
-            namespace = _load_kubeconfig(files, context, settings)
+            chosen = _load_kubeconfig(files, context, settings)
         except (config.ConfigException, yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError) as error:
             # A parser's message quotes the file, tokens and all.
             cause = error if isinstance(error, config.ConfigException) else "it is not a well-formed kubeconfig"
@@ -45,10 +53,11 @@ def open_cluster(kubeconfig: str | None, context: str | None, timeout_s: float) 
             config.load_incluster_config(settings)
         except config.ConfigException as error:
             raise NotConfiguredError(f"This pod has no service account to reach Tekton with: {error}") from None
-        namespace = POD_NAMESPACE.read_text().strip()
+        chosen = {"namespace": POD_NAMESPACE.read_text().strip()}
     else:
         raise NotConfiguredError(
-            f"Tekton is not configured: there is no kubeconfig at {files}. Give --kubeconfig, or set KUBECONFIG."
+            f"Tekton is not configured: there is no kubeconfig at {files}. "
+            "Give --kubeconfig (under tekton in the Launchpad), or set KUBECONFIG."
         )
 
     def credentials() -> dict[str, str]:
@@ -63,7 +72,7 @@ def open_cluster(kubeconfig: str | None, context: str | None, timeout_s: float) 
         "Kubernetes",
         settings.host,
         credentials,
-        ADVICE,
+        advice,
         timeout_s,
         ca_certs=settings.ssl_ca_cert,
         cert_file=settings.cert_file,
@@ -71,18 +80,18 @@ def open_cluster(kubeconfig: str | None, context: str | None, timeout_s: float) 
         cert_reqs="CERT_REQUIRED" if settings.verify_ssl else "CERT_NONE",
         server_hostname=settings.tls_server_name,
     )
-    return http, namespace
+    return Cluster(http, chosen.get("namespace"), chosen.get("cluster"))
 
 
-def _load_kubeconfig(files: str, context: str | None, settings: Any) -> str | None:
-    """Fills in `settings`, and gives the context's namespace."""
+def _load_kubeconfig(files: str, context: str | None, settings: Any) -> dict[str, str]:
+    """Fills in `settings`, and returns the context's fields."""
     from kubernetes.config import ConfigException, kube_config
 
     merger = kube_config.KubeConfigMerger(files)
     # kubectl takes the first file's current context. The library would take the last one's, and so another cluster.
     current = (each.get("current-context") for each in merger.config_files.values())
     if not (context := context or next(filter(None, current), None)):
-        raise ConfigException("it has no current context. Give --context")
+        raise ConfigException("it has no current context. Give --context (under tekton in the Launchpad)")
     _limit_login_plugins(merger.config.value.get("users") or [])
     loader = kube_config.KubeConfigLoader(merger.config, context, config_base_path=None)
     settings.host = ""  # Or a cluster without a server would mean localhost.
@@ -98,8 +107,7 @@ def _load_kubeconfig(files: str, context: str | None, settings: Any) -> str | No
         raise ConfigException(f"its login plugin failed ({complaints.buffer[0].getMessage()}). Try it with kubectl")
     if not _is_address(settings.host):
         raise ConfigException(f"the server of the context {context} is not an address such as https://example.com:6443")
-    namespace: str | None = loader.current_context["context"].get("namespace")
-    return namespace
+    return dict(loader.current_context["context"])
 
 
 def _limit_login_plugins(users: list[Any]) -> None:

@@ -1,6 +1,7 @@
 """PipelineRuns to submit: of a built-in workload, or from a user's file."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 from perf_assets.benchmarks.pipelines.workloads import Workload
@@ -34,6 +35,32 @@ def of_documents(documents: list[dict[str, Any]], parameters: Mapping[str, Any],
         raise BadInputError(
             f"{source} is not a well-formed PipelineRun. `kubectl create --dry-run=server -f` can say what is wrong."
         ) from None
+
+
+def as_v1beta1(run: dict[str, Any]) -> dict[str, Any]:
+    """A PipelineRun of v1 with v1beta1's names for its fields."""
+    if run.get("apiVersion") != "tekton.dev/v1":
+        return run
+    run = deepcopy(run) | {"apiVersion": "tekton.dev/v1beta1"}
+    spec = run["spec"]
+    spec |= spec.pop("taskRunTemplate", None) or {}
+    for settings in spec.get("taskRunSpecs") or ():
+        _rename(settings, serviceAccountName="taskServiceAccountName", podTemplate="taskPodTemplate")
+        _rename(settings, stepSpecs="stepOverrides", sidecarSpecs="sidecarOverrides")
+        for container in (*settings.get("stepOverrides", ()), *settings.get("sidecarOverrides", ())):
+            _rename(container, computeResources="resources")
+    pipeline = spec.get("pipelineSpec") or {}
+    for task in (*pipeline.get("tasks", ()), *pipeline.get("finally", ())):
+        body = task.get("taskSpec") or {}
+        for container in (*body.get("steps", ()), *body.get("sidecars", ()), body.get("stepTemplate") or {}):
+            _rename(container, computeResources="resources")
+    return run
+
+
+def _rename(fields: dict[str, Any], **new_names: str) -> None:
+    for old, new in new_names.items():
+        if old in fields:
+            fields[new] = fields.pop(old)
 
 
 def _fresh(run: dict[str, Any], documents: list[dict[str, Any]], parameters: Mapping[str, Any]) -> dict[str, Any]:

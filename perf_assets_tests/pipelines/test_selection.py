@@ -1,6 +1,6 @@
 import pytest
 
-from perf_assets.benchmarks.pipelines.plan import make_plan
+from perf_assets.benchmarks.pipelines.selection import select_pipelines
 from perf_assets.benchmarks.pipelines.workloads import Workload
 from perf_assets.errors import BadInputError
 
@@ -9,14 +9,14 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" f
 
 
 @pytest.fixture
-def plan(tmp_path):
+def selection(tmp_path):
     (tmp_path / "scripts").mkdir()
     for name in ("a.py", "b.py"):
         (tmp_path / "scripts" / name).touch()
 
     def read(content, **options):
         (tmp_path / "list.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
-        pipelines = make_plan([str(tmp_path / "list.yaml")], **options).pipelines
+        pipelines = select_pipelines([str(tmp_path / "list.yaml")], **options).pipelines
         return [(each.name, str(each.source.relative_to(tmp_path)), each.copies) for each in pipelines]
 
     return read
@@ -41,8 +41,8 @@ def test_workloads_of_any_size():
         f"# ours\n---\n{LIST}  - {{path: not-written-yet.py, copies: 0}}\n---\n",
     ],
 )
-def test_a_list_as_people_save_it(plan, content):
-    assert plan(content) == [("First", "scripts/a.py", 3), ("b", "scripts/b.py", 1)]
+def test_a_list_as_people_save_it(selection, content):
+    assert selection(content) == [("First", "scripts/a.py", 3), ("b", "scripts/b.py", 1)]
 
 
 def test_names_and_parameters_stay_as_typed(tmp_path):
@@ -53,12 +53,12 @@ def test_names_and_parameters_stay_as_typed(tmp_path):
         "- {<<: *first, path: a.py, name: no}\n"
     )
     typed = {"tag": "1.10", "at": "12:30", "zip": "010", "on": "true", "sizes": [1, 2]}
-    found = make_plan([str(tmp_path / "list.yaml")]).pipelines
+    found = select_pipelines([str(tmp_path / "list.yaml")]).pipelines
     assert [(each.name, each.parameters) for each in found] == [("1.10", typed), ("no", typed)]
 
 
-def test_paths_can_be_relative_to_a_root(plan, tmp_path):
-    assert plan(LIST.replace("scripts/", ""), root=tmp_path / "scripts", copies=2)[1] == ("b", "scripts/b.py", 2)
+def test_paths_can_be_relative_to_a_root(selection, tmp_path):
+    assert selection(LIST.replace("scripts/", ""), root=tmp_path / "scripts", copies=2)[1] == ("b", "scripts/b.py", 2)
 
 
 def test_the_real_list_of_kfp_tekton(shared, tmp_path):
@@ -66,7 +66,7 @@ def test_the_real_list_of_kfp_tekton(shared, tmp_path):
     folder.mkdir(parents=True)
     for name in ("condition_sample", "condition_custom", "trusted_ai", "calc_pipeline", "sequential"):
         (folder / f"{name}.py").touch()
-    found = make_plan([str(shared / "data/pipelines/kfp-tekton/perf_test_config.yaml")], root=tmp_path).pipelines
+    found = select_pipelines([str(shared / "data/pipelines/kfp-tekton/perf_test_config.yaml")], root=tmp_path).pipelines
     assert (len(found), found[4].name, found[4].source) == (5, "Sequential", folder / "sequential.py")
 
 
@@ -88,6 +88,6 @@ def test_the_real_list_of_kfp_tekton(shared, tmp_path):
     ],
     ids=lambda value: value[:20],
 )
-def test_a_bad_list_says_what_is_wrong(plan, content, message):
+def test_a_bad_list_says_what_is_wrong(selection, content, message):
     with pytest.raises(BadInputError, match=message):
-        plan(content)
+        selection(content)

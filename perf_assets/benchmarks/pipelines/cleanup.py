@@ -15,13 +15,15 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def tagged(data: Path, place: Mapping[str, Any], remove: Callable[[str], None], *, keep: bool = False) -> Iterator[str]:
+def tagged(
+    notes: Path, place: Mapping[str, Any], remove: Callable[[str], None], *, keep: bool = False
+) -> Iterator[str]:
     """A tag for all that the block makes at `place`, which is removed afterwards.
 
-    Removing by tag also finds what a call made whose reply was lost. A note in the data folder outlives a kill, and
+    Removing by tag also finds what a call made whose reply was lost. A file under `notes` outlives a kill, and
     the next benchmark at the same place acts on it: benchmarks run alone, so any note that it finds is a dead one's.
     """
-    folder = data / "leftovers" / fingerprint(place)
+    folder = notes / fingerprint(place)
 
     def clean_up(note: Path) -> None:
         try:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -30,7 +31,7 @@ class Pipeline:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Selection:
     pipelines: list[Pipeline]
     inputs: dict[str, str]
     """The content hash of each file, by path."""
@@ -90,7 +91,7 @@ class _ListLoader(yaml.SafeLoader):
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=paths[1].start_mark)
 
 
-def make_plan(
+def select_pipelines(
     requested: Sequence[str],
     *,
     copies: int | None = None,
@@ -98,7 +99,7 @@ def make_plan(
     root: Path | None = None,
     parameters: Mapping[str, Any] | None = None,
     image: str = DEFAULT_IMAGE,
-) -> Plan:
+) -> Selection:
     """Each of `requested` is a workload, a pipeline's file, or a YAML file with a list of `pipeline_scripts`."""
     pipelines, files = [], []
     for text in requested:
@@ -120,12 +121,13 @@ def make_plan(
         raise BadInputError("There is nothing to run: every pipeline has 0 copies.")
     if parameters and not files:
         raise BadInputError("The built-in workloads take no parameters.")
-    name, uses = Counter(each.name for each in pipelines).most_common(1)[0]
+    name, uses = Counter(normalize("NFC", each.name) for each in pipelines).most_common(1)[0]
     if uses > 1:
         raise BadInputError(
             f"{uses} pipelines are named {name!r}. Give each its own `name`, or list one with `copies`."
         )
-    return Plan(pipelines, {str(path): content_hash(read_file(path)) for path in files})
+    pipelines = [replace(each, name=normalize("NFC", each.name)) for each in pipelines]
+    return Selection(pipelines, {str(path): content_hash(read_file(path)) for path in files})
 
 
 def _listed(entries: Any, listing: Path, root: Path | None, defaults: Pipeline) -> Iterator[Pipeline]:
@@ -144,7 +146,7 @@ def _listed(entries: Any, listing: Path, root: Path | None, defaults: Pipeline) 
         if not path.is_file():
             raise BadInputError(
                 f"{listing}, pipeline {number}: there is no file {path}. "
-                "Paths are relative to the list's own folder, or to --root where that is given."
+                "Paths are relative to the list's own folder, or to --root (root in the Launchpad) where that is given."
             )
         parameters = {**(entry.parameters or {}), **defaults.parameters}
         yield Pipeline(entry.name or path.stem, path, entry.copies or defaults.copies, parameters)
