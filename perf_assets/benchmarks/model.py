@@ -76,6 +76,8 @@ class Run:
     branch: str | None = None
     environment_name: str | None = None
     """If given, it alone decides which runs share an environment."""
+    incidental: frozenset[str] = frozenset()
+    """The keys of `environment` that may change without starting a new series."""
     unfinished: Literal["running", "cancelled"] | None = None
 
     @property
@@ -84,7 +86,8 @@ class Run:
 
     @property
     def environment_id(self) -> str:
-        return self.environment_name or fingerprint(self.environment)
+        lasting = {name: value for name, value in self.environment.items() if name not in self.incidental}
+        return self.environment_name or fingerprint(lasting)
 
     @property
     def parameters_id(self) -> str:

@@ -11,6 +11,7 @@ from perf_assets.engines.ray.embedded import LOOPBACK, start_cluster
 
 dashboard_port, http_port = map(int, sys.argv[1:])
 cluster = start_cluster(num_cpus=2, include_dashboard=True, dashboard_host=LOOPBACK, dashboard_port=dashboard_port)
+ray.init(cluster.address, log_to_driver=False)
 cluster.add_node(num_cpus=1, node_ip_address=LOOPBACK, dashboard_agent_listen_port=0)
 ray.get(ray.util.placement_group([{"CPU": 0.1}], name="theirs").ready())
 

@@ -22,6 +22,7 @@ class RayCluster(Options):
     timeout_s: float = option(
         180.0, "Seconds in which the cluster or job must start.", most=86_400, flag="--start-timeout-s"
     )
+    allow_open_ports: bool = option(False, "Run an embedded cluster even if some port cannot be kept on loopback.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -23,15 +23,14 @@ log = logging.getLogger(__name__)
 
 # Variables with which Ray would turn to another cluster than the one it is given.
 FOREIGN = ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_", "RAY_JOB_", "RAY_REDIS_", "RAY_SERVE_DEFAULT_HTTP_")
-ENDING_S = 60
+ENDING_S = 90
+JOB_LEFT_RUNNING = 4
+"""The exit status of a child that could not stop its job."""
 
 
 def events_of(cluster: RayCluster, job: Job) -> Generator[dict[str, Any], None, None]:
     """The events of a child process. Closing its input, as our death also does, tells it to clean up and end."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
-    if cluster.address:
-        # Ray's client then sends our token or none, and never the one of a cluster on this machine.
-        environment["RAY_AUTH_MODE"] = "disabled"
     child = subprocess.Popen(
         [sys.executable, "-m", f"perf_assets.engines.ray.{'submit' if cluster.address else 'supervisor'}"],
         stdin=subprocess.PIPE,
@@ -57,7 +56,10 @@ def events_of(cluster: RayCluster, job: Job) -> Generator[dict[str, Any], None, 
             child.wait(ENDING_S)
         except subprocess.TimeoutExpired:
             child.kill()
-            log.warning("Ray was not cleaned up within %d s. Check for processes or a job left over.", ENDING_S)
+        if cluster.address and child.returncode in (None, JOB_LEFT_RUNNING):
+            log.warning("The job may still run. Stop it: ray job stop --address %s %s", cluster.address, job.name)
+        elif child.returncode is None:
+            log.warning("Ray was not cleaned up within %d s. Check for processes left over.", ENDING_S)
 
 
 def read_request() -> tuple[RayCluster, Job, str | None]:

@@ -13,7 +13,6 @@ from perf_assets.engines.ray import events
 from perf_assets.engines.ray.job import Job
 
 MACOS_OPEN_MAX = 10_240
-GRPC_SERVICE = "perf_assets.engines.ray.grpc_service.register"
 
 
 def live_nodes() -> list[dict[str, float]]:
@@ -29,10 +28,12 @@ def allow_many_sockets() -> None:
 
 def run(job: Job, backend: str, load_average: float) -> None:
     nodes = live_nodes()
-    cluster = {"backend": backend, "nodes": len(nodes), "cluster_cpus": sum(node.get("CPU", 0) for node in nodes)}
+    size = {"nodes": len(nodes), "cluster_cpus": sum(node.get("CPU", 0) for node in nodes)}
+    # Only an embedded cluster's size is fixed. Another may scale by itself, and must keep its series.
+    events.emit("environment", facts=size, series=backend == "embedded")
     events.emit(
         "cluster",
-        environment=this_machine() | cluster,
+        environment=this_machine() | {"backend": backend},
         versions={"ray": ray.__version__, "cluster-python": platform.python_version()},
         load_average=load_average,
     )

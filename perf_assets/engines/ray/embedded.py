@@ -11,10 +11,10 @@ from typing import Any
 import ray
 from ray.cluster_utils import Cluster
 
-from perf_assets.engines.ray import driver, events
+from perf_assets.engines.ray import driver, events, ports
 from perf_assets.engines.ray.job import Job
+from perf_assets.engines.ray.ports import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 OBJECT_STORE_BYTES = 512 * 2**20
 VITAL_PROCESSES = ("raylet", "gcs_server")
 
@@ -27,7 +27,6 @@ def start_cluster(worker_nodes: Sequence[Mapping[str, float]] = (), **head: Any)
     for resources in worker_nodes:
         cluster.add_node(wait=False, num_cpus=0, resources=dict(resources), **local)
     cluster.wait_for_nodes(timeout=120)
-    ray.init(cluster.address, log_to_driver=False)
     return cluster
 
 
@@ -46,11 +45,13 @@ def end_with(cluster: Cluster) -> None:
 def start_serve() -> dict[str, Any]:
     from ray import serve
 
+    from perf_assets.engines.ray.proxy import GRPC_SERVICE
+
     with socket.create_server((LOOPBACK, 0)) as first, socket.create_server((LOOPBACK, 0)) as second:
         http_port, grpc_port = first.getsockname()[1], second.getsockname()[1]
     options = {
         "http_options": {"host": LOOPBACK, "port": http_port},
-        "grpc_options": {"port": grpc_port, "grpc_servicer_functions": [driver.GRPC_SERVICE]},
+        "grpc_options": {"port": grpc_port, "grpc_servicer_functions": [GRPC_SERVICE]},
     }
     serve.start(**options)  # type: ignore[arg-type]
     return options
@@ -62,8 +63,14 @@ def main() -> None:
     load_average = os.getloadavg()[0]
     cluster = start_cluster(job.worker_nodes)
     threading.Thread(target=end_with, args=(cluster,), daemon=True).start()
+    # The private home was for Ray's own processes. The user's code finds its caches and settings in the real one.
+    home = {"HOME": os.environ["PERF_ASSETS_USER_HOME"]} if job.user_code else {}
+    os.environ.update(home)
+    ray.init(cluster.address, log_to_driver=False, runtime_env={"env_vars": home} if home else None)
     if job.uses_serve:
+        ports.refuse_unhooked_workers()
         job = replace(job, serve=start_serve())
+    ports.refuse_open_ports()
     driver.run(job, "embedded", load_average)
 
 

@@ -1,4 +1,4 @@
-"""A network namespace that has only loopback. Nothing else closes the gRPC ports that Serve binds to `[::]`."""
+"""A network namespace that has only loopback. It also hides a cluster from this machine's other users."""
 
 import fcntl
 import os

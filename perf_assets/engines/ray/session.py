@@ -37,6 +37,8 @@ def run_job(cluster: RayCluster, job: Job, recorder: Recorder, expected_s: float
                     run.load_average = event["load_average"]
                 case {"event": "environment"}:
                     run.environment |= event["facts"]
+                    if not event.get("series", True):
+                        run.incidental |= set(event["facts"])
                 case {"event": "measured"}:
                     run.client_cpu_s += event["client_cpu_s"]
                     _record(recorder, [Measurement(**fields) for fields in event["measurements"]])

@@ -1,6 +1,7 @@
 """Keeps an embedded cluster private, and removes every trace of it when the owner is done or dead."""
 
 import os
+import secrets
 import signal
 import site
 import subprocess
@@ -14,15 +15,10 @@ from typing import Any
 
 import psutil
 
-from perf_assets.engines.ray import events
+from perf_assets.engines.ray import events, ports
 from perf_assets.engines.ray.child import read_request
 from perf_assets.engines.ray.job import Job
 from perf_assets.engines.ray.namespace import private_network
-
-OPEN_PORTS = (
-    "This system permits no network namespace, so Serve's gRPC ports listen on all interfaces while the suite runs. "
-    "Use a firewall or a container if others can reach this machine."
-)
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -30,6 +26,8 @@ def private_environment(home: Path) -> dict[str, str]:
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     return os.environ | {
         "HOME": str(home),
+        "PERF_ASSETS_USER_HOME": str(Path.home()),
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_TMPDIR": str(home),
         "RAY_USAGE_STATS_ENABLED": "0",
@@ -39,7 +37,7 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_SERVE_ENABLE_HA_PROXY": "0",
-        "no_proxy": "*",
+        "no_proxy": ",".join(filter(None, [ports.LOOPBACK, "localhost", os.environ.get("no_proxy")])),
     }
 
 
@@ -50,9 +48,15 @@ def contained(command: Sequence[str], job: Job, **options: Any) -> Iterator[subp
     with tempfile.TemporaryDirectory(prefix="perf-ray-", dir="/tmp") as folder:
         code = job.write(Path(folder) / "code")
         environment = private_environment(Path(folder))
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(code), environment.get("PYTHONPATH")]))
+        module_folders = filter(None, [code, job.user_code, environment.get("PYTHONPATH")])
+        environment["PYTHONPATH"] = os.pathsep.join(map(str, module_folders))
         leader = subprocess.Popen(
-            command, env=environment, cwd=code, stdin=subprocess.DEVNULL, start_new_session=True, **options
+            command,
+            env=environment,
+            cwd=job.user_code or code,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+            **options,
         )
         try:
             yield leader
@@ -81,10 +85,12 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cluster, job, _ = read_request()
     events.step("Starting Ray", cluster.timeout_s)
-    isolation = private_network()
+    isolation = [] if job.user_code else private_network()
     if not isolation and job.uses_serve:
-        events.emit("notice", text=OPEN_PORTS)
-    module = [str(cluster.python), "-m", "perf_assets.engines.ray.embedded"]
+        os.environ["RAY_preload_python_modules"] = ports.HOOK  # noqa: SIM112
+    if not isolation and not cluster.allow_open_ports:
+        os.environ[ports.LOOPBACK_ONLY] = "1"
+    module = [str(cluster.python), "-P", "-m", "perf_assets.engines.ray.embedded"]
     with contained([*isolation, *module], job) as driver:
 
         def end_with_owner() -> None:

@@ -28,7 +28,7 @@ def run(job: Job) -> None:
     if "controller-health" not in _serve_command().commands:
         raise BadInputError(f"Ray {ray.__version__} has no `serve controller-health`. This suite needs a newer Ray.")
     if others := len(serve.status().applications):
-        events.emit("environment", facts={"other_serve_apps": others})
+        events.emit("environment", facts={"other_serve_apps": others}, series=False)
         events.emit("notice", text="Serve runs other apps here. Their work is part of the controller's figures.")
     # Read once: just after an app is deleted, its resources still look taken.
     node_cpus, free = [node.get("CPU", 0) for node in live_nodes()], ray.available_resources()

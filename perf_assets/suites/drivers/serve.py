@@ -1,10 +1,7 @@
 """Runs the `serve` suite. HTTP and gRPC load comes from the driver, and handle load from a deployment."""
 
 import asyncio
-import http.client
-import json
 import time
-from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
@@ -20,9 +17,9 @@ from perf_assets.benchmarks.load import count_tokens
 from perf_assets.benchmarks.ray.measuring import Outcome, measure, payload
 from perf_assets.benchmarks.ray.serve import TOKEN, Case, ServeOptions
 from perf_assets.engines.ray import events
-from perf_assets.engines.ray.driver import GRPC_SERVICE
 from perf_assets.engines.ray.grpc_service import METHOD, SERVICE
 from perf_assets.engines.ray.job import Job
+from perf_assets.engines.ray.proxy import Proxy
 from perf_assets.errors import RunFailedError
 from perf_assets.suites.drivers.workloads import Quiet, application, bind, deployed
 
@@ -46,42 +43,17 @@ class HandleLoad(Quiet):
         return await measure(case, options, call)
 
 
-class Proxy:
-    """The Serve proxy on the driver's node."""
+async def _measure_http(proxy: Proxy, case: Case, options: ServeOptions, name: str) -> Outcome:
+    with closing(HttpClient(proxy.host, proxy.http_port, f"/{name}", payload(case).encode())) as client:
+        call = partial(client.stream, len(TOKEN)) if case.kind == "streaming" else client.get
+        return await measure(case, options, call)
 
-    def __init__(self, proxies: Mapping[str, Any]) -> None:
-        http, grpc_options = proxies["http_options"], proxies["grpc_options"]
-        self.host = "127.0.0.1" if http["host"] in (None, "0.0.0.0", "::") else http["host"]
-        self.http_port, self.grpc_port = http["port"], grpc_options["port"]
-        self.unavailable: dict[str, str] = {}
-        """Protocols that this Serve does not offer, each with the reason."""
-        if GRPC_SERVICE not in (grpc_options["grpc_servicer_functions"] or ()):
-            self.unavailable["grpc"] = f"Serve was started without {GRPC_SERVICE} among its gRPC servicer functions."
-        if http.get("tls"):
-            self.unavailable["http"] = "Serve's proxy speaks TLS, and the load generator does not."
-        if not proxies.get("proxies", True):
-            self.unavailable = dict.fromkeys(("http", "grpc"), "Serve runs no proxy.")
 
-    def wait_for_route(self, name: str) -> None:
-        """Until the proxy knows the route, it would hand our requests to whichever app has `/`."""
-        while "http" not in self.unavailable:
-            with closing(http.client.HTTPConnection(self.host, self.http_port)) as connection:
-                connection.request("GET", "/-/routes")
-                answer = connection.getresponse()
-                if answer.status == http.HTTPStatus.OK and f"/{name}" in json.load(answer):
-                    return
-            time.sleep(0.05)
-
-    async def measure_http(self, case: Case, options: ServeOptions, name: str) -> Outcome:
-        with closing(HttpClient(self.host, self.http_port, f"/{name}", payload(case).encode())) as client:
-            call = partial(client.stream, len(TOKEN)) if case.kind == "streaming" else client.get
-            return await measure(case, options, call)
-
-    async def measure_grpc(self, case: Case, options: ServeOptions, name: str) -> Outcome:
-        request = StringValue(value=payload(case)).SerializeToString()
-        async with grpc.aio.insecure_channel(f"127.0.0.1:{self.grpc_port}", [("grpc.enable_http_proxy", 0)]) as channel:
-            method = channel.unary_unary(f"/{SERVICE}/{METHOD}")
-            return await measure(case, options, partial(method, request, metadata=(("application", name),)))
+async def _measure_grpc(proxy: Proxy, case: Case, options: ServeOptions, name: str) -> Outcome:
+    request = StringValue(value=payload(case)).SerializeToString()
+    async with grpc.aio.insecure_channel(f"127.0.0.1:{proxy.grpc_port}", [("grpc.enable_http_proxy", 0)]) as channel:
+        method = channel.unary_unary(f"/{SERVICE}/{METHOD}")
+        return await measure(case, options, partial(method, request, metadata=(("application", name),)))
 
 
 def run(job: Job) -> None:
@@ -110,8 +82,8 @@ def run(job: Job) -> None:
                     if case.protocol == "handle":
                         outcome = handle_load.remote(case, options, name).result()
                     else:
-                        through = proxy.measure_http if case.protocol == "http" else proxy.measure_grpc
-                        outcome = loop.run(through(case, options, name))
+                        through = _measure_http if case.protocol == "http" else _measure_grpc
+                        outcome = loop.run(through(proxy, case, options, name))
                     events.measured(outcome.measurements, outcome.client_cpu_s)
                     if outcome.failure:
                         raise RunFailedError(outcome.failure)

@@ -13,7 +13,7 @@ from ray.serve.handle import DeploymentHandle
 from starlette.responses import StreamingResponse
 
 from perf_assets.benchmarks.ray.serve import TOKEN, App, ServeOptions
-from perf_assets.engines.ray import events
+from perf_assets.engines.ray import events, ports
 
 DEPLOY_S = 180
 # A reservation, not a limit. Small, so that a busy cluster has room; not zero, so that it stays off a CPU-less head.
@@ -107,7 +107,9 @@ def deployed(
     """Runs an app under a name and route that nobody else has, and deletes that app alone."""
     try:
         events.step(f"Deploying {name}", DEPLOY_S, shown=False)
-        yield serve.run(app, name=name, route_prefix=f"/{name}" if routed else None)
+        handle = serve.run(app, name=name, route_prefix=f"/{name}" if routed else None)
+        ports.refuse_open_ports()
+        yield handle
     finally:
         events.step(f"Deleting {name}", delete_s, shown=False)
         while name in serve.status().applications:
