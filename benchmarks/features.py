@@ -1,7 +1,6 @@
 """Each feature on synthetic input, as each interface asks for it. `scale` multiplies the usual size."""
 
 import os
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,14 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from history_speed import history, write_csv
-from perf_assets.engines.ray.clusters import Embedded
 
+from perf_assets.benchmarks import flags
 from perf_assets.benchmarks.kfp_api.suite import Load, run_kfp_api
 from perf_assets.benchmarks.pipelines.plan import make_plan
 from perf_assets.benchmarks.pipelines.suite import run_pipelines
-from perf_assets.benchmarks.ray.controller import ControllerPlan
-from perf_assets.benchmarks.ray.placement import PlacementPlan
-from perf_assets.benchmarks.ray.serve import ServePlan
 from perf_assets.benchmarks.recorder import recording
 from perf_assets.defs.pipelines.resources import KfpResource
 from perf_assets.defs.traces.engine import TraceEngineResource
@@ -25,12 +21,12 @@ from perf_assets.engines.download.plan import plan_download
 from perf_assets.engines.download.transfer import fetch_all
 from perf_assets.engines.kfp.api_server import ApiServer
 from perf_assets.engines.kfp.local import LocalBackend
-from perf_assets.engines.ray.session import run_suite
 from perf_assets.history.changes import detect_changes
 from perf_assets.history.importers.gather import Request
 from perf_assets.history.importers.publish import import_results
 from perf_assets.history.state import History
 from perf_assets.store import Provenance, Store
+from perf_assets.suites import find_suite
 from perf_assets.traces.synthetic import write_cell
 from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
 from perf_assets_tests.download.server import serving
@@ -127,33 +123,28 @@ def suite(name, size, run, arguments, config, export="perf-metrics"):
     return Feature(size, call, ["bench", name, *arguments], f"bench_{asset}", {asset: config}, None, SAMPLES, then)
 
 
-def ray_suite(plan_type, size, **config):
-    settings, plan = plan_type.settings(), plan_type.of("quick", config)
-    arguments = [
-        f"--{(settings[name].option or name).replace('_', '-')}={item}"
-        for name, value in config.items()
-        for item in (value if isinstance(value, list) else [value])
-    ]
-    cluster = Embedded(sys.executable, 180)
-    return suite(plan.suite, size, lambda recorder, _: run_suite(cluster, plan, recorder), arguments, config)
+def ray_suite(name, size, options):
+    declared = find_suite(name)
+    config = flags.parse(declared.options, options)
+    del config["ray"]
+    measure = lambda recorder, _: declared.measure(declared.parse(options), recorder)  # noqa: E731
+    return suite(name, size, measure, options.split(), config)
 
 
 @contextmanager
 def serve(folder, scale):
-    sizes = {"requests": 300 * scale, "payload_requests": 60 * scale}
-    yield ray_suite(
-        ServePlan, f"HTTP latency, {300 * scale:,} requests", protocols=["http"], kinds=["latency"], **sizes
-    )
+    options = f"--protocol http --kind latency --requests {300 * scale} --payload-requests {60 * scale}"
+    yield ray_suite("serve", f"HTTP latency, {300 * scale:,} requests", options)
 
 
 @contextmanager
 def serve_controller(folder, scale):
-    yield ray_suite(ControllerPlan, f"a target of {scale}", targets=[scale])
+    yield ray_suite("serve-controller", f"a target of {scale}", f"--target {scale}")
 
 
 @contextmanager
 def placement_groups(folder, scale):
-    yield ray_suite(PlacementPlan, f"{100 * scale:,} groups", groups=100 * scale, timeout_s=1200.0)
+    yield ray_suite("placement-groups", f"{100 * scale:,} groups", f"--groups {100 * scale} --timeout-s 1200")
 
 
 @contextmanager

@@ -19,7 +19,7 @@ class Measurement:
     """The raw samples of one case, and the names of the metrics to derive from them."""
 
     name: str
-    unit: Unit
+    unit: str | None
     better: Better | None
     statistics: Mapping[str, Statistic]
     values: list[float]

@@ -34,7 +34,7 @@ class Suite(Generic[OptionsT]):
     key_metrics: tuple[str, ...] = ("*",)
     """Patterns of the metrics that the UI plots across runs."""
     charts: Callable[[Recorder], Mapping[str, Any]] = sample_charts
-    """Gives a run's charts by name, however it ended. The UI shows the first that is not None."""
+    """Gives a run's charts by name, however it ended. The UI shows the first three that are not None."""
     tables: tuple[Table, ...] = ()
     """What it publishes through `Recorder.other_tables`."""
     checks: Mapping[str, str] = field(default_factory=dict)

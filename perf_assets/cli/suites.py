@@ -54,12 +54,15 @@ def run_suite(
 
     Options that were not given (None, or an empty tuple) are left out of `config` and `resources`.
     """
+    from perf_assets.catalog import open_store
     from perf_assets.cli.runs import run_job
 
     settings = {name: given for name, values in (resources or {}).items() if (given := _given(values))}
-    result = run_job(f"bench_{asset}", {asset: _given(config)}, resources=settings)
-    run_id = str(result.asset_materializations_for_node(asset)[0].metadata["run_id"].value)
-    print_metrics(run_id, output_format)
+    dagster_run_id = run_job(f"bench_{asset}", {asset: _given(config)}, resources=settings).run_id
+    [run] = open_store().query(
+        "SELECT DISTINCT partition FROM lineage WHERE dagster_run_id = ? AND asset = ?", [dagster_run_id, asset]
+    )
+    print_metrics(run["partition"], output_format)
     current_store()
 
 

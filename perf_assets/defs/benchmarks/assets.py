@@ -16,6 +16,8 @@ from perf_assets.text import file_stem
 
 log = logging.getLogger(__name__)
 
+CHARTS_SHOWN = 3
+
 
 def suite_asset(suite: Suite[Any]) -> dg.AssetsDefinition:
     @dg.asset(
@@ -60,7 +62,7 @@ def _run(context: dg.AssetExecutionContext, suite: Suite[Any]) -> Iterator[Any]:
 
 
 def _result(suite: Suite[Any], recorder: Recorder) -> dg.MaterializeResult[None]:
-    return described_run(recorder, chart=_save_charts(suite, recorder), key_metrics=suite.key_metrics)
+    return described_run(recorder, drawn=_save_charts(suite, recorder)[:CHARTS_SHOWN], key_metrics=suite.key_metrics)
 
 
 def _checks(recorder: Recorder) -> Iterator[dg.AssetCheckResult]:
@@ -69,18 +71,18 @@ def _checks(recorder: Recorder) -> Iterator[dg.AssetCheckResult]:
         yield dg.AssetCheckResult(check_name=name, passed=not problems, metadata=found)
 
 
-def _save_charts(suite: Suite[Any], recorder: Recorder) -> str | None:
-    """Writes the run's charts as files, and returns the SVG of the first."""
+def _save_charts(suite: Suite[Any], recorder: Recorder) -> list[str]:
+    """Writes the run's charts as files, and returns them as SVG."""
     from perf_assets.charts import ChartError, to_svg
 
     try:
         drawn = {name: to_svg(chart) for name, chart in suite.charts(recorder).items() if chart is not None}
     except ChartError as error:
         log.warning("%s", error)
-        return None
-    folder = recorder.store.root / "charts" / suite.name / recorder.run.run_id
+        return []
+    folder = recorder.store.layout.charts / suite.name / recorder.run.run_id
     for name, svg in drawn.items():
         write_atomically(folder / f"{file_stem(name)}.svg", svg)
     if drawn:
         log.info("The charts are in %s", folder)
-    return next(iter(drawn.values()), None)
+    return list(drawn.values())

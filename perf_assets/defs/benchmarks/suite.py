@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import dagster as dg
 from pydantic import Field
 
+from perf_assets.benchmarks.killed import fail_killed_runs
 from perf_assets.benchmarks.options import SuiteOptions
 from perf_assets.benchmarks.recorder import Recorder, recording
 from perf_assets.benchmarks.tables import BENCHMARK_METRICS
 from perf_assets.defs.describe import picture
 from perf_assets.defs.store import StoreResource, provenance
+from perf_assets.defs.tables import report_tables
 from perf_assets.text import markdown_table
 
 if TYPE_CHECKING:
@@ -42,17 +44,30 @@ def measuring(
     """Records the block as one run of the suite that the asset is named for, with nothing running beside it."""
     suite = context.asset_key.to_user_string().replace("_", "-")
     source = provenance(context, inputs=inputs)
-    with (
-        store.alone(),
-        recording(store.open(), source, suite, config.revision, parameters, config.branch, config.environment) as kept,
-    ):
-        yield kept
+    opened, labels = store.open(), (config.revision, parameters, config.branch, config.environment)
+    recorder = None
+    try:
+        with store.alone():
+            fail_killed_runs(opened)
+            with recording(opened, source, suite, *labels) as recorder:
+                yield recorder
+    finally:
+        if recorder and recorder.published:
+            report_tables(context, opened, recorder.published)
 
 
 def described_run(
-    recorder: Recorder, *, chart: "Chart | str | None" = None, key_metrics: Sequence[str] = ("*",), **metadata: Any
+    recorder: Recorder,
+    *,
+    chart: "Chart | None" = None,
+    drawn: Sequence[str] = (),
+    key_metrics: Sequence[str] = ("*",),
+    **metadata: Any,
 ) -> dg.MaterializeResult[None]:
-    """A stored run's chart, its facts and every metric. Each key metric is also a number, which the UI plots."""
+    """A stored run's chart, its facts and every metric. Each key metric is also a number, which the UI plots.
+
+    `drawn` are further charts, as SVG.
+    """
     assert recorder.published
     run, metrics = recorder.run, recorder.published.tables[BENCHMARK_METRICS].to_pylist()
     rows = [
@@ -60,9 +75,10 @@ def described_run(
         for row in metrics
     ]
     key = [row for row in metrics if any(fnmatchcase(row["name"], pattern) for pattern in key_metrics)]
+    pictures = [str(picture(each).md_str) for each in (chart, *drawn) if each is not None]
     # The UI merges the newest observation with the newest materialisation, so every run has the same entries.
     facts = {
-        "chart": picture(chart) if chart is not None else "This run has no chart.",
+        "chart": dg.MetadataValue.md("\n\n".join(pictures) or "This run has no chart."),
         "status": f"{run.status}: {run.error}" if run.error else run.status,
         "run_id": run.run_id,
         "revision": run.revision,
