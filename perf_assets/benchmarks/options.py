@@ -91,7 +91,7 @@ class Option:
         try:
             return TRUTH[str(item).lower()] if self.item_type is bool else self.item_type(item)
         except (KeyError, ValueError):
-            kind = "true or false" if self.item_type is bool else "a number"
+            kind = {bool: "true or false", int: "a whole number"}.get(self.item_type, "a number")
             raise BadInputError(f"{self.named} is {item!r}. Give {kind}.") from None
 
     def check(self, value: Any) -> None:

@@ -1,5 +1,6 @@
 """The declaration of a suite, from which its asset, job, command and Launchpad fields derive."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -44,6 +45,10 @@ class Suite(Generic[OptionsT]):
     cpu: str = "1"
     memory: str = "2Gi"
     """With `cpu`, what its pod requests on Kubernetes."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z][a-z0-9-]*", self.name):
+            raise ValueError(f"A suite's name has lower-case letters, digits and hyphens, and {self.name!r} does not.")
 
     @property
     def asset(self) -> str:

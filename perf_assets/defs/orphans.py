@@ -2,14 +2,20 @@
 
 import json
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
 import psutil
 
+from perf_assets.benchmarks.tables import BENCHMARK_RUNS
+from perf_assets.catalog import TABLES, open_store
+from perf_assets.store import Provenance, Rows, Store, Table
+
 PROCESS_TAG = ".dagster/perf_assets_process"
 CODE_SERVER_TAG = ".dagster/grpc_info"
+KILLED = "Its process was killed."
 
 
 def process_tag() -> dict[str, str]:
@@ -48,12 +54,39 @@ def _is_orphan(run: dg.DagsterRun, instance: dg.DagsterInstance) -> bool:
     return False
 
 
+def fail_killed_benchmarks(store: Store, dagster_run_ids: Sequence[str] | None = None) -> None:
+    """Stores as failed the benchmarks that these Dagster runs left `running`; by default those that any left so."""
+    killed = store.query(
+        "SELECT publication_id, asset, partition, dagster_run_id, settings, list(DISTINCT table_name) AS tables, "
+        "list(DISTINCT [input, input_version]) AS inputs FROM lineage "
+        "WHERE publication_id IN (SELECT publication_id FROM benchmark_runs WHERE status = 'running') "
+        "AND partition IN (SELECT run_id FROM benchmark_runs) "
+        "AND ($1::VARCHAR[] IS NULL OR list_contains($1::VARCHAR[], dagster_run_id)) GROUP BY ALL",
+        [dagster_run_ids],
+    )
+    declared = {table.name: table for table in TABLES}
+    for run in killed:
+        tables: dict[Table, Rows] = {}
+        with store.connect() as connection:
+            for name in run["tables"]:
+                query = f'SELECT * EXCLUDE (publication_id) FROM "{name}" WHERE publication_id = ?'
+                rows = connection.sql(query, params=[run["publication_id"]]).to_arrow_table()
+                if name == BENCHMARK_RUNS.name:
+                    tables[BENCHMARK_RUNS] = [row | {"status": "failed", "error": KILLED} for row in rows.to_pylist()]
+                else:
+                    tables[declared.get(name) or Table.of(name, "", rows)] = rows
+        settings, inputs = json.loads(run["settings"]), dict(run["inputs"])
+        store.publish(Provenance(run["asset"], run["partition"], run["dagster_run_id"], settings, inputs), tables)
+
+
 def fail_orphaned_runs(instance: dg.DagsterInstance) -> int:
     status = dg.DagsterRunStatus
     unfinished = [status.NOT_STARTED, status.STARTING, status.STARTED, status.CANCELING]
     orphans = [run for run in instance.get_runs(dg.RunsFilter(statuses=unfinished)) if _is_orphan(run, instance)]
     for run in orphans:
         instance.report_run_failed(run, "The process of this run was killed.")
+    if orphans:
+        fail_killed_benchmarks(open_store(), [run.run_id for run in orphans])
     return len(orphans)
 
 

@@ -11,7 +11,7 @@ import uvloop
 from perf_assets.benchmarks.http_client import HttpClient
 from perf_assets.benchmarks.load import Load, count_tokens
 from perf_assets.benchmarks.ray.measuring import measure
-from perf_assets.benchmarks.ray.serve import App, Case, ServeOptions
+from perf_assets.benchmarks.ray.serve import App, Case, CaseOptions
 from perf_assets.benchmarks.summaries import summarise
 from perf_assets_tests.support import free_port
 
@@ -52,7 +52,7 @@ def outcome_of(answer, kind, concurrency=1, body=b"", **sizes):
     async def run():
         async with client_of(answer, body) as (client, _):
             call = partial(client.stream, 2) if kind == "streaming" else client.get
-            return await measure(case_of(kind, concurrency), ServeOptions(**sizes), call)
+            return await measure(case_of(kind, concurrency), CaseOptions(**sizes), call)
 
     return uvloop.run(run())
 
@@ -68,7 +68,7 @@ def errors(outcome):
 @pytest.mark.parametrize("kind", ["latency", "throughput", "streaming", "fixed-rate"])
 def test_a_closed_port_gives_errors_and_no_metric(kind):
     client = HttpClient("127.0.0.1", free_port(), "/")
-    outcome = uvloop.run(measure(case_of(kind, 20), ServeOptions(), client.get))
+    outcome = uvloop.run(measure(case_of(kind, 20), CaseOptions(), client.get))
     assert metrics(outcome) == {}
     assert {error.partition(":")[0] for error in errors(outcome)} == {"ConnectionRefusedError"}
     assert "ConnectionRefusedError" in outcome.failure

@@ -1,8 +1,10 @@
 import json
+import re
+import shlex
 import subprocess
 from contextlib import contextmanager
 
-from perf_assets_tests.support import COMMAND, wait_for
+from perf_assets_tests.support import COMMAND, ROOT, wait_for
 
 # Quick cases first, then one that lasts until the run is stopped.
 ENDLESS_SERVE = "serve --protocol http --kind latency --kind fixed-rate --requests 2 --payload-requests 1 --rate-s 900"
@@ -18,12 +20,21 @@ def metrics(store):
 
 
 @contextmanager
-def in_its_fourth_case(store, *options):
+def in_its_fourth_case(store, *options, **popen):
     """The command, once it has finished three cases of a run that does not end by itself."""
-    with subprocess.Popen([*COMMAND, "bench", *ENDLESS_SERVE.split(), *options]) as owner:
+    with subprocess.Popen([*COMMAND, "bench", *ENDLESS_SERVE.split(), *options], **popen) as owner:
         try:
             wait_for(lambda: owner.poll() is not None or len(metrics(store)) == 12, "three cases", timeout=300)
             assert owner.poll() is None
             yield owner
         finally:
             owner.kill()
+
+
+def manuals_app(folder):
+    """Writes the manual's app into `folder`, and returns the arguments of the manual's command."""
+    section = (ROOT / "docs/benchmarks.md").read_text().partition("## Your own Serve app")[2]
+    source, command = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
+    folder.mkdir(exist_ok=True)
+    (folder / "shop.py").write_text(source)
+    return shlex.split(command)[1:]

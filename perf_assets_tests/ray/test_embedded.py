@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,8 +18,10 @@ from perf_assets.definitions import defs
 from perf_assets.engines.ray.namespace import private_network
 from perf_assets.history.freshness import changes_are_current
 from perf_assets_tests.ray import names
-from perf_assets_tests.ray.support import in_its_fourth_case, metrics, only_run
+from perf_assets_tests.ray.support import in_its_fourth_case, manuals_app, metrics, only_run
 from perf_assets_tests.support import COMMAND, wait_for
+
+pytestmark = pytest.mark.slow
 
 # Notes where each Python process connects, and lets none past loopback.
 WATCH_CONNECTIONS = """
@@ -32,6 +36,19 @@ def watch(event, arguments):
 sys.addaudithook(watch)
 """
 LOCAL = ("127.0.0.1", "::1", "localhost")
+
+WITHOUT_UNSHARE = {"PATH": str(Path(sys.executable).parent / "nothing")}
+
+# As a Ray would that preloads no modules.
+IGNORE_THE_HOOK = """
+import os
+os.environ.pop("RAY_preload_python_modules", None)
+"""
+
+EACH_REPLICA_NOTES_ITS_HOME = """
+import os, pathlib
+Prices.func_or_class.check_health = lambda _: pathlib.Path(f"{os.getpid()}.replica").write_text(os.environ["HOME"])
+"""
 
 FORGET_ONE_REMOVAL = """
 import sys
@@ -51,6 +68,12 @@ def in_every_process(tmp_path, monkeypatch):
     return install
 
 
+def sockets(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            yield from process.net_connections()
+
+
 def alive(processes):
     return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
 
@@ -61,7 +84,7 @@ def test_serve_measures_all_94_metrics_and_connects_to_nothing_outside(cli, stor
         "--requests 5 --payload-requests 2 --pair 5:8 --pair 100:8 --pair 800:8 --trials 2 --trial-s 0.05 "
         "--streams 2 --http-streams 2 --stream-trials 1 --tokens 5 --token-delay-ms 40 --rate-s 0.1"
     )
-    printed = json.loads(cli("bench", "serve", *sizes.split(), "--format", "json").stdout)
+    printed = json.loads(cli("bench", "serve", *sizes.split(), "--format", "json", fresh=True).stdout)
 
     found, run = metrics(store), only_run(store)
     assert found.keys() == {metric["name"] for metric in printed} > names.SERVE
@@ -79,23 +102,24 @@ def test_serve_measures_all_94_metrics_and_connects_to_nothing_outside(cli, stor
 
 
 @pytest.mark.parametrize(
-    ("stop", "reason"), [(signal.SIGKILL, "its process was killed"), (signal.SIGINT, "Interrupted.")]
+    ("stop", "status", "has_unshare"), [(signal.SIGKILL, "running", True), (signal.SIGINT, "cancelled", False)]
 )
-def test_a_stopped_run_keeps_its_cases_and_leaves_nothing_behind(store, stop, reason):
-    with in_its_fourth_case(store) as owner:
+def test_a_cluster_is_private_and_a_stopped_run_keeps_its_cases_and_leaves_nothing(store, stop, status, has_unshare):
+    with in_its_fourth_case(store, env=os.environ | ({} if has_unshare else WITHOUT_UNSHARE)) as owner:
         cluster = psutil.Process(owner.pid).children(recursive=True)
         raylet = next(process for process in cluster if process.name() == "raylet")
         home = Path(raylet.environ()["HOME"])
         assert (home / "ray").is_dir()
         # Sockets in another network namespace are not listed, and cannot be reached.
-        listeners = {socket.laddr.ip for socket in raylet.net_connections() if socket.status == psutil.CONN_LISTEN}
-        assert {ip.removeprefix("::ffff:") for ip in listeners} == (set() if private_network() else {"127.0.0.1"})
+        listeners = {socket.laddr.ip for socket in sockets(cluster) if socket.status == psutil.CONN_LISTEN}
+        hidden = has_unshare and private_network()
+        assert {ip.removeprefix("::ffff:") for ip in listeners} == (set() if hidden else {"127.0.0.1"})
         assert "--node_ip_address=127.0.0.1" in raylet.cmdline()
 
         owner.send_signal(stop)
         owner.wait(120)
         wait_for(lambda: not alive(cluster) and not home.exists(), "the cluster to vanish")
-    assert reason in only_run(store)["error"]
+    assert only_run(store)["status"] == status
     assert len(metrics(store)) == 12
 
 
@@ -160,6 +184,31 @@ def test_a_cluster_that_hangs_or_dies_fails_the_run_with_the_reason(store, tmp_p
     assert message in only_run(store)["error"]
 
 
-def test_without_a_namespace_the_open_ports_are_named(cli, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent / "nothing"))
-    assert "gRPC ports listen on all interfaces" in cli("bench", "serve", "--python", "/bin/sh", status=3).stderr
+def test_serve_does_not_start_where_its_ports_would_be_open(cli, in_every_process, monkeypatch):
+    in_every_process(IGNORE_THE_HOOK)
+    monkeypatch.setenv("PATH", WITHOUT_UNSHARE["PATH"])
+    assert "cannot be kept on loopback. If nobody else" in cli("bench", "serve", status=2).stderr
+
+
+def test_an_open_port_is_found():
+    if not (namespace := private_network()):
+        pytest.skip("no network namespace in which to open a port safely")
+    script = (
+        "import os, socket; from perf_assets.engines.ray.ports import open_ports; "
+        "closed, opened = socket.create_server(('127.0.0.1', 4000)), socket.create_server(('', 4001)); "
+        "print(*open_ports(os.getpid()), sep=';')"
+    )
+    found = subprocess.run([*namespace, sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert re.fullmatch(r"4001 \(\S+\)\n", found.stdout)
+
+
+def test_the_manuals_own_app_is_measured_with_its_overrides(cli, store, tmp_path, monkeypatch):
+    arguments = manuals_app(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with (tmp_path / "shop.py").open("a") as app:
+        app.write(EACH_REPLICA_NOTES_ITS_HOME)
+    cli(*arguments, "--warm-up-s", 0.5)
+    assert [replica.read_text() for replica in tmp_path.glob("*.replica")] == [str(Path.home())] * 2
+    assert only_run(store)["parameters"]["overrides"] == {"Prices.num_replicas": 2}
+    assert {metric["sample_size"] for name, metric in metrics(store).items() if "p50" in name} == {40}
+    assert list(store.layout.charts.glob("serve/*/*.svg"))

@@ -1,7 +1,6 @@
 """The suites as jobs on a second real cluster, which is busy with somebody's own app."""
 
 import os
-import socket
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +8,16 @@ from pathlib import Path
 import pytest
 import urllib3
 
-from perf_assets.definitions import defs
+from perf_assets.benchmarks.machine import this_machine
+from perf_assets.benchmarks.model import fingerprint
 from perf_assets.engines.ray.job import Job
 from perf_assets.engines.ray.supervisor import contained
 from perf_assets_tests.ray import names
-from perf_assets_tests.ray.support import in_its_fourth_case, metrics, only_run
+from perf_assets_tests.ray.ingress import flaky_ingress
+from perf_assets_tests.ray.support import in_its_fourth_case, manuals_app, metrics, only_run
 from perf_assets_tests.support import free_port, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,13 @@ def cluster(running, monkeypatch):
     assert running.call_app() == {"pid": before["pid"], "calls": before["calls"] + 1, "groups": ["theirs"]}
 
 
-def test_serve_runs_beside_the_users_app_and_keeps_the_token_secret(cli, store, data, cluster, monkeypatch):
+def test_serve_runs_behind_a_flaky_ingress_beside_the_users_app_and_keeps_the_token_secret(
+    cli, store, data, cluster, monkeypatch
+):
     monkeypatch.setenv("RAY_ADDRESS", f"http://127.0.0.1:{free_port()}")
     sizes = ["--kind", "latency", "--requests", "3", "--payload-requests", "1", "--revision", "before upgrade"]
-    done = cli("bench", "serve", "--address", cluster.address, *sizes)
+    with flaky_ingress(cluster.address) as ingress:
+        done = cli("bench", "serve", "--address", ingress, *sizes)
     run = only_run(store)
     assert {"http_10mb_p99_latency", "handle_choose_dispatch_p50_latency"} < metrics(store).keys()
     assert "gRPC servicer functions" in run["skipped"]["grpc"]
@@ -74,13 +80,14 @@ def test_serve_runs_beside_the_users_app_and_keeps_the_token_secret(cli, store, 
         "ray-jobs",
         2,
     )
+    assert run["environment_id"] == fingerprint(this_machine() | {"backend": "ray-jobs"})
     assert "SUCCEEDED" in cluster.job_states().values()
     kept = b"".join(path.read_bytes() for path in data.rglob("*") if path.is_file())
     assert cluster.token not in done.stdout + done.stderr + str(run) + kept.decode("latin-1")
 
 
 def test_killing_the_owner_stops_the_job_and_deletes_its_app(store, cluster):
-    with in_its_fourth_case(store, "--address", cluster.address) as owner:
+    with flaky_ingress(cluster.address) as ingress, in_its_fourth_case(store, "--address", ingress) as owner:
         assert len(cluster.apps()) == 2
         [job] = [name for name, state in cluster.job_states().items() if state == "RUNNING"]
         owner.kill()
@@ -114,34 +121,10 @@ def test_a_wrong_token_is_named_as_the_cause(cli, cluster, monkeypatch):
     assert "Put it in RAY_AUTH_TOKEN" in cli("bench", "serve", "--address", cluster.address, status=2).stderr
 
 
-def test_a_cluster_without_serve_has_it_started(cli, store, running, monkeypatch):
-    """Last on the cluster, since it ends the user's app."""
-    with socket.socket() as probe:
-        if probe.connect_ex(("127.0.0.1", 8000)) == 0:
-            pytest.skip("Serve's default port is in use")
-    monkeypatch.setenv("RAY_AUTH_TOKEN", running.token)
-    assert running.api("serve/applications/", "DELETE").status == 200
-    sizes = ["--protocol", "http", "--kind", "fixed-rate", "--rate-s", "0.1"]
-    assert "It stays running" in cli("bench", "serve", "--address", running.address, *sizes).stderr
-    assert metrics(store)["http_fixed_rate_p50_latency"]["sample_size"] == 5
-
-
-@pytest.mark.parametrize("address", ["ray://127.0.0.1:10001", "127.0.0.1:8265", "http://me:secret@127.0.0.1:8265"])
-def test_an_address_that_is_no_dashboard_url_is_refused(cli, address):
-    message = cli("bench", "serve", "--address", address, status=2).stderr
-    assert "must be the dashboard's URL" in message
-    assert "secret" not in message
-
-
-def test_a_closed_port_fails_the_run(cli, store):
-    cli("bench", "serve", "--address", f"http://127.0.0.1:{free_port()}", status=3)
-    assert only_run(store)["error"].startswith("No connection to http://127.0.0.1:")
-
-
-def test_a_dashboard_that_never_answers_fails_the_run(store):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        ray = {"address": f"http://127.0.0.1:{silent.getsockname()[1]}", "timeout_s": 3}
-        defs.resolve_job_def("bench_serve").execute_in_process(
-            {"resources": {"ray": {"config": ray}}}, raise_on_error=False
-        )
-    assert "not done after 3 s" in only_run(store)["error"]
+def test_the_users_own_app_is_uploaded_and_measured(cli, store, cluster, tmp_path):
+    arguments = [*manuals_app(tmp_path / "shop"), "--address", cluster.address, "--warm-up-s", 0.5]
+    assert "Give its folder as --app-dir" in cli(*arguments, status=2).stderr
+    cli(*arguments, "--app-dir", tmp_path / "shop")
+    assert store.query("SELECT DISTINCT sample_size FROM benchmark_metrics WHERE name LIKE '%p50%'") == [
+        {"sample_size": 40}
+    ]

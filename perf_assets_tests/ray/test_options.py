@@ -9,7 +9,7 @@ import pytest
 from perf_assets.benchmarks.ray.controller import ControllerOptions, health_measurements
 from perf_assets.benchmarks.ray.measuring import measure, payload
 from perf_assets.benchmarks.ray.placement import PlacementOptions
-from perf_assets.benchmarks.ray.serve import ServeOptions
+from perf_assets.benchmarks.ray.serve import CaseOptions
 from perf_assets.errors import BadInputError
 from perf_assets_tests.ray import names
 
@@ -29,21 +29,21 @@ def test_the_expected_names_are_those_of_rays_script(shared):
 
 @pytest.mark.parametrize("profile", ["quick", "full"])
 def test_both_profiles_give_all_94_names_once(profile):
-    found = metric_names(ServeOptions.of({"profile": profile}))
+    found = metric_names(CaseOptions.of({"profile": profile}))
     assert len(names.SERVE) == 94
     assert len(found) == len(set(found))
     assert {name for name in found if "fixed_rate" not in name and "first_token" not in name} == names.SERVE
 
 
 def test_a_protocol_alone_or_a_kind_alone_selects_cases_of_the_same_series():
-    grpc, streaming = ServeOptions(protocols=("grpc",)), ServeOptions(kinds=("streaming",))
+    grpc, streaming = CaseOptions(protocols=("grpc",)), CaseOptions(kinds=("streaming",))
     assert [case.protocol for case in grpc.cases()] == ["grpc"] * 10
     assert tuple(case.name for case in streaming.cases()) == names.STREAMS
-    assert grpc.series_parameters == streaming.series_parameters != ServeOptions(trials=4).series_parameters
+    assert grpc.series_parameters == streaming.series_parameters != CaseOptions(trials=4).series_parameters
 
 
 def test_two_concurrencies_at_one_limit_get_different_names():
-    options = ServeOptions(protocols=("http",), kinds=("throughput",), pairs=("5:1", "5:50", " 5 : 50", "1000:8"))
+    options = CaseOptions(protocols=("http",), kinds=("throughput",), pairs=("5:1", "5:50", " 5 : 50", "1000:8"))
     assert [case.name for case in options.cases() if case.app.workload == "noop"] == [
         "http_1_concurrency",
         "http_50_concurrency",
@@ -52,7 +52,7 @@ def test_two_concurrencies_at_one_limit_get_different_names():
 
 
 def test_the_full_profile_has_the_sizes_of_rays_script_unless_one_is_given():
-    options = ServeOptions.of({"profile": "full", "trials": None, "tokens": 7})
+    options = CaseOptions.of({"profile": "full", "trials": None, "tokens": 7})
     assert (options.requests, options.trials, options.trial_s, options.http_streams, options.tokens) == (
         500,
         50,
@@ -60,7 +60,7 @@ def test_the_full_profile_has_the_sizes_of_rays_script_unless_one_is_given():
         500,
         7,
     )
-    assert 80 * 60 < ServeOptions.of({"profile": "full"}).expected_s < 120 * 60
+    assert 80 * 60 < CaseOptions.of({"profile": "full"}).expected_s < 120 * 60
     assert [len(payload(case)) for case in options.cases()[:3]] == [0, 1_000_000, 10_000_000]
 
 
@@ -78,7 +78,7 @@ def test_the_full_profile_has_the_sizes_of_rays_script_unless_one_is_given():
 )
 def test_a_bad_size_is_refused_by_name(given, message):
     with pytest.raises(BadInputError, match=message):
-        ServeOptions.of(given)
+        CaseOptions.of(given)
 
 
 @pytest.mark.parametrize(

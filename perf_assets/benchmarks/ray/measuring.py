@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from perf_assets.benchmarks.load import Call, Load
 from perf_assets.benchmarks.model import Measurement, Statistic
-from perf_assets.benchmarks.ray.serve import Case, ServeOptions
+from perf_assets.benchmarks.ray.serve import Case, CaseOptions
 
 WARM_UP_S = 0.1
 FIXED_RATE_WARM_UP = 20
@@ -17,17 +17,21 @@ class Outcome:
     measurements: list[Measurement]
     client_cpu_s: float
     failure: str | None = None
+    skipped: str | None = None
+    """Why the times are no measurement."""
 
 
 def payload(case: Case) -> str:
     return random.Random(0).randbytes(case.payload_size // 2).hex().upper()
 
 
-async def measure(case: Case, options: ServeOptions, call: Call) -> Outcome:
+async def measure(case: Case, options: CaseOptions, call: Call) -> Outcome:
     load = Load(call, options.timeout_s, case.concurrency)
     cpu_before = time.process_time()
     await _drive(load, case, options)
     cpu_s = time.process_time() - cpu_before
+    if load.shortfall and not load.gave_up:
+        return Outcome([], cpu_s, skipped=load.shortfall)
     if not load.gave_up:
         return Outcome(_measurements(load, case), cpu_s)
     # The calls that succeeded before a server died are no sample of the case.
@@ -35,7 +39,7 @@ async def measure(case: Case, options: ServeOptions, call: Call) -> Outcome:
     return Outcome(_measurements(load, case), cpu_s, f"Call after call of {case.name} failed: {load.errors[-1]}")
 
 
-async def _drive(load: Load, case: Case, options: ServeOptions) -> None:
+async def _drive(load: Load, case: Case, options: CaseOptions) -> None:
     if case.kind == "latency":
         await load.serial(max(1, options.requests_of(case) // 5))
         load.end_warm_up()

@@ -17,6 +17,7 @@ PAYLOADS = {"": 0, "_1mb": 1_000_000, "_10mb": 10_000_000}
 # Serve's default, which metric names leave out.
 USUAL_MAX_ONGOING = 5
 MOST_CONCURRENT = 20_000
+RATE = 50.0
 TOKEN = b"hi"
 
 
@@ -38,7 +39,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class ServeOptions(SuiteOptions):
+class CaseOptions(SuiteOptions):
     ray: RayCluster = resource(RayCluster)
     protocols: tuple[Protocol, ...] = option(PROTOCOLS, "Protocols to measure.", flag="--protocol", series=False)
     kinds: tuple[Kind, ...] = option(KINDS, "Kinds of case to run.", flag="--kind", series=False)
@@ -55,7 +56,7 @@ class ServeOptions(SuiteOptions):
     stream_trials: int = option(3, "Trials of a streaming case.", full=10)
     tokens: int = option(40, "Tokens in a stream.", full=1000)
     token_delay_ms: float = option(10.0, "The pause before each token.", least=0)
-    rate: float = option(50.0, "Requests a second in a fixed-rate case.", least=0.01)
+    rate: float = option(RATE, "Requests a second in a fixed-rate case.", least=0.01)
     rate_s: float = option(3.0, "Seconds that a fixed-rate case lasts.", full=60.0, least=0.01)
     timeout_s: float = option(60.0, "Seconds until a request has failed.", full=600.0, least=0.001, series=False)
 

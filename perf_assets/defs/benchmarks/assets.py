@@ -1,7 +1,7 @@
 """The asset of a suite."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
@@ -37,9 +37,10 @@ def suite_asset(suite: Suite[Any]) -> dg.AssetsDefinition:
             yield from _run(context, suite)
         except NotConfiguredError as error:
             # "Materialize all" includes suites for systems that the user may not have.
-            if len(context.run.asset_selection or ()) <= 1:
+            if len(context.job_def.nodes) == 1:
                 raise
             log.warning("Skipped %s. %s", suite.name, error)
+            yield from _checks(suite, {})
 
     return asset
 
@@ -55,30 +56,35 @@ def _run(context: dg.AssetExecutionContext, suite: Suite[Any]) -> Iterator[Any]:
         if recorder and recorder.published:
             # An observation puts this run on the asset's page without marking it as a success.
             yield dg.AssetObservation(suite.asset, metadata=_result(suite, recorder).metadata)
-            yield from _checks(recorder)
+            yield from _checks(suite, recorder.problems)
         raise
     yield _result(suite, recorder)
-    yield from _checks(recorder)
+    yield from _checks(suite, recorder.problems)
 
 
 def _result(suite: Suite[Any], recorder: Recorder) -> dg.MaterializeResult[None]:
     return described_run(recorder, drawn=_save_charts(suite, recorder)[:CHARTS_SHOWN], key_metrics=suite.key_metrics)
 
 
-def _checks(recorder: Recorder) -> Iterator[dg.AssetCheckResult]:
-    for name, problems in recorder.problems.items():
-        found = {"problems": len(problems), "first": list(problems[:PROBLEMS_SHOWN])}
-        yield dg.AssetCheckResult(check_name=name, passed=not problems, metadata=found)
+def _checks(suite: Suite[Any], problems: Mapping[str, Sequence[str]]) -> Iterator[dg.AssetCheckResult]:
+    for name in suite.checks:
+        if (found := problems.get(name)) is None:
+            warn = dg.AssetCheckSeverity.WARN
+            yield dg.AssetCheckResult(check_name=name, passed=False, severity=warn, description="It was not made.")
+        else:
+            metadata = {"problems": len(found), "first": list(found[:PROBLEMS_SHOWN])}
+            yield dg.AssetCheckResult(check_name=name, passed=not found, metadata=metadata)
 
 
 def _save_charts(suite: Suite[Any], recorder: Recorder) -> list[str]:
     """Writes the run's charts as files, and returns them as SVG."""
-    from perf_assets.charts import ChartError, to_svg
+    from perf_assets.charts import to_svg
 
     try:
         drawn = {name: to_svg(chart) for name, chart in suite.charts(recorder).items() if chart is not None}
-    except ChartError as error:
-        log.warning("%s", error)
+    except Exception as error:
+        # The run is stored, and its own outcome must not be replaced by a chart's.
+        log.warning("The charts could not be drawn: %s", error)
         return []
     folder = recorder.store.layout.charts / suite.name / recorder.run.run_id
     for name, svg in drawn.items():

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import dagster as dg
 from pydantic import Field
 
-from perf_assets.benchmarks.killed import fail_killed_runs
 from perf_assets.benchmarks.options import SuiteOptions
 from perf_assets.benchmarks.recorder import Recorder, recording
 from perf_assets.benchmarks.tables import BENCHMARK_METRICS
 from perf_assets.defs.describe import picture
+from perf_assets.defs.orphans import fail_killed_benchmarks
 from perf_assets.defs.store import StoreResource, provenance
 from perf_assets.defs.tables import report_tables
 from perf_assets.text import markdown_table
@@ -48,7 +48,7 @@ def measuring(
     recorder = None
     try:
         with store.alone():
-            fail_killed_runs(opened)
+            fail_killed_benchmarks(opened)
             with recording(opened, source, suite, *labels) as recorder:
                 yield recorder
     finally:

@@ -12,7 +12,6 @@ from perf_assets.benchmarks.tables import TABLES
 from perf_assets.defs.imports.assets import imported_results
 from perf_assets.defs.tables import table_spec
 from perf_assets.store import Table
-from perf_assets.suites import all_suites
 
 ALSO_IMPORTED = (*TABLES, PIPELINE_RUNS, PIPELINE_TASKS)
 
@@ -28,6 +27,3 @@ def table_specs(suites: Iterable[Suite[Any]]) -> list[dg.AssetSpec]:
     for table in writers.keys() & ALSO_IMPORTED:
         writers[table].append(imported_results.key)
     return [table_spec(table, assets, groups[table]) for table, assets in writers.items()]
-
-
-TABLE_ASSETS = table_specs(all_suites().values())

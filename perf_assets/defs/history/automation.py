@@ -2,14 +2,13 @@
 
 import dagster as dg
 
-from perf_assets.defs.benchmarks.tables import TABLE_ASSETS
 from perf_assets.defs.history.assets import metric_changes
 from perf_assets.defs.jobs import asset_job
 from perf_assets.defs.pipelines.tables import pipeline_runs, pipeline_tasks
 from perf_assets.defs.store import StoreResource
 from perf_assets.history.freshness import changes_are_current, table_versions
 
-DOWNSTREAM = [asset.key for asset in (*TABLE_ASSETS, metric_changes)]
+DOWNSTREAM = [metric_changes.key]
 PIPELINE_TABLES = [pipeline_runs.key, pipeline_tasks.key]
 QUICK_SUITES = [dg.AssetKey(name) for name in ("serve", "placement_groups", "pipelines")]
 

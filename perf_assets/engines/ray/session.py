@@ -4,9 +4,11 @@ import logging
 import math
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from perf_assets.benchmarks.model import Measurement
 from perf_assets.benchmarks.options import absolute
@@ -21,10 +23,18 @@ from perf_assets.text import counted
 log = logging.getLogger(__name__)
 
 
-def run_job(cluster: RayCluster, job: Job, recorder: Recorder, expected_s: float) -> None:
-    run, minutes = recorder.run, math.ceil(expected_s / 60)
-    cluster = _checked(cluster)
-    log.info("Expect %s to take %s.", run.suite, "up to a minute" if minutes == 1 else f"about {minutes} minutes")
+def run_job(
+    cluster: RayCluster,
+    job: Job,
+    recorder: Recorder,
+    expected_s: float | None = None,
+    on_event: Callable[[dict[str, Any]], object] = lambda event: None,
+) -> None:
+    """`on_event` gets the events that are the driver's own."""
+    run, cluster = recorder.run, _checked(cluster)
+    if expected_s:
+        minutes = math.ceil(expected_s / 60)
+        log.info("Expect %s to take %s.", run.suite, "up to a minute" if minutes == 1 else f"about {minutes} minutes")
     run.client_cpu_s = 0.0
     recorder.save()
     with closing(events_of(cluster, job)) as reported:
@@ -51,7 +61,9 @@ def run_job(cluster: RayCluster, job: Job, recorder: Recorder, expected_s: float
                     recorder.check(event["name"], event["problems"])
                 case {"event": "failed"}:
                     raise (BadInputError if event["bad_input"] else RunFailedError)(event["reason"])
-    if not run.measurements:
+                case _:
+                    on_event(event)
+    if not (run.measurements or run.reported or run.error):
         raise RunFailedError(f"Nothing could be measured. {next(iter(run.skipped.values()), '')}")
 
 

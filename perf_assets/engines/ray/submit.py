@@ -103,6 +103,9 @@ def main() -> None:
         if job.uses_serve:
             job = replace(job, serve=serve_options(dashboard))
         runtime_env = {"working_dir": upload(dashboard, job), "env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(CLEAN_UP_S)}}
+        if job.user_code:
+            # It may be large, and only the nodes that get a replica need it.
+            runtime_env["config"] = {"eager_install": False}
     try:
         with events.reporting_failure():
             try:

@@ -15,7 +15,7 @@ from ray.serve.handle import DeploymentHandle
 from perf_assets.benchmarks.http_client import HttpClient
 from perf_assets.benchmarks.load import count_tokens
 from perf_assets.benchmarks.ray.measuring import Outcome, measure, payload
-from perf_assets.benchmarks.ray.serve import TOKEN, Case, ServeOptions
+from perf_assets.benchmarks.ray.serve import TOKEN, Case, CaseOptions
 from perf_assets.engines.ray import events
 from perf_assets.engines.ray.grpc_service import METHOD, SERVICE
 from perf_assets.engines.ray.job import Job
@@ -28,7 +28,7 @@ PAUSE_S = 0.1
 
 
 class HandleLoad(Quiet):
-    async def __call__(self, case: Case, options: ServeOptions, app_name: str) -> Outcome:
+    async def __call__(self, case: Case, options: CaseOptions, app_name: str) -> Outcome:
         handle: Any = await asyncio.to_thread(serve.get_app_handle, app_name)
         arguments = [payload(case)] if case.payload_size else []
 
@@ -43,13 +43,13 @@ class HandleLoad(Quiet):
         return await measure(case, options, call)
 
 
-async def _measure_http(proxy: Proxy, case: Case, options: ServeOptions, name: str) -> Outcome:
+async def _measure_http(proxy: Proxy, case: Case, options: CaseOptions, name: str) -> Outcome:
     with closing(HttpClient(proxy.host, proxy.http_port, f"/{name}", payload(case).encode())) as client:
         call = partial(client.stream, len(TOKEN)) if case.kind == "streaming" else client.get
         return await measure(case, options, call)
 
 
-async def _measure_grpc(proxy: Proxy, case: Case, options: ServeOptions, name: str) -> Outcome:
+async def _measure_grpc(proxy: Proxy, case: Case, options: CaseOptions, name: str) -> Outcome:
     request = StringValue(value=payload(case)).SerializeToString()
     async with grpc.aio.insecure_channel(f"127.0.0.1:{proxy.grpc_port}", [("grpc.enable_http_proxy", 0)]) as channel:
         method = channel.unary_unary(f"/{SERVICE}/{METHOD}")
@@ -85,6 +85,8 @@ def run(job: Job) -> None:
                         through = _measure_http if case.protocol == "http" else _measure_grpc
                         outcome = loop.run(through(proxy, case, options, name))
                     events.measured(outcome.measurements, outcome.client_cpu_s)
+                    if outcome.skipped:
+                        events.emit("skipped", case=case.name, reason=f"failed: {outcome.skipped}")
                     if outcome.failure:
                         raise RunFailedError(outcome.failure)
                     time.sleep(PAUSE_S)

@@ -12,7 +12,7 @@ from ray.serve import Application
 from ray.serve.handle import DeploymentHandle
 from starlette.responses import StreamingResponse
 
-from perf_assets.benchmarks.ray.serve import TOKEN, App, ServeOptions
+from perf_assets.benchmarks.ray.serve import TOKEN, App, CaseOptions
 from perf_assets.engines.ray import events, ports
 
 DEPLOY_S = 180
@@ -91,7 +91,7 @@ def bind(workload: type, *arguments: object, cpus: float = REPLICA_CPUS, **optio
     return application
 
 
-def application(app: App, options: ServeOptions) -> Application:
+def application(app: App, options: CaseOptions) -> Application:
     room: dict[str, Any] = {"max_ongoing_requests": app.max_ongoing}
     if app.workload in ("noop", "model_comp"):
         noop = bind(Noop, **room)
@@ -102,11 +102,11 @@ def application(app: App, options: ServeOptions) -> Application:
 
 @contextmanager
 def deployed(
-    app: Application, name: str, *, routed: bool = False, delete_s: float = 60
+    app: Application, name: str, *, routed: bool = False, deploy_s: float = DEPLOY_S, delete_s: float = 60
 ) -> Iterator["DeploymentHandle[Any]"]:
     """Runs an app under a name and route that nobody else has, and deletes that app alone."""
     try:
-        events.step(f"Deploying {name}", DEPLOY_S, shown=False)
+        events.step(f"Deploying {name}", deploy_s, shown=False)
         handle = serve.run(app, name=name, route_prefix=f"/{name}" if routed else None)
         ports.refuse_open_ports()
         yield handle
