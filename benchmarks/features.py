@@ -10,17 +10,10 @@ from pathlib import Path
 from history_speed import history, write_csv
 
 from perf_assets.benchmarks import flags
-from perf_assets.benchmarks.kfp_api.suite import Load, run_kfp_api
-from perf_assets.benchmarks.pipelines.plan import make_plan
-from perf_assets.benchmarks.pipelines.suite import run_pipelines
-from perf_assets.benchmarks.recorder import recording
-from perf_assets.defs.pipelines.resources import KfpResource
 from perf_assets.defs.traces.engine import TraceEngineResource
 from perf_assets.defs.traces.spark import SparkResource
 from perf_assets.engines.download.plan import plan_download
 from perf_assets.engines.download.transfer import fetch_all
-from perf_assets.engines.kfp.api_server import ApiServer
-from perf_assets.engines.kfp.local import LocalBackend
 from perf_assets.history.changes import detect_changes
 from perf_assets.history.importers.gather import Request
 from perf_assets.history.importers.publish import import_results
@@ -112,63 +105,43 @@ def importing(folder, scale):
     )
 
 
-def suite(name, size, run, arguments, config, export="perf-metrics"):
-    asset = name.replace("-", "_")
-
-    def call(store):
-        with recording(store, Provenance(asset), name, None, {}) as recorder:
-            run(recorder, store.root)
-
-    then = [["report"], ["lineage", "benchmark_samples"], ["export", export]]
-    return Feature(size, call, ["bench", name, *arguments], f"bench_{asset}", {asset: config}, None, SAMPLES, then)
-
-
-def ray_suite(name, size, options):
+def suite(name, size, options, export="perf-metrics"):
     declared = find_suite(name)
     config = flags.parse(declared.options, options)
-    del config["ray"]
-    measure = lambda recorder, _: declared.measure(declared.parse(options), recorder)  # noqa: E731
-    return suite(name, size, measure, options.split(), config)
+    own = {declared.asset: {key: value for key, value in config.items() if key not in declared.options.resources()}}
+
+    def call(store):
+        declared.run(declared.parse(options), store, Provenance(declared.asset))
+
+    then = [["report"], ["lineage", "benchmark_samples"], ["export", export]]
+    return Feature(size, call, ["bench", name, *options.split()], f"bench_{declared.asset}", own, None, SAMPLES, then)
 
 
 @contextmanager
 def serve(folder, scale):
     options = f"--protocol http --kind latency --requests {300 * scale} --payload-requests {60 * scale}"
-    yield ray_suite("serve", f"HTTP latency, {300 * scale:,} requests", options)
+    yield suite("serve", f"HTTP latency, {300 * scale:,} requests", options)
 
 
 @contextmanager
 def serve_controller(folder, scale):
-    yield ray_suite("serve-controller", f"a target of {scale}", f"--target {scale}")
+    yield suite("serve-controller", f"a target of {scale}", f"--target {scale}")
 
 
 @contextmanager
 def placement_groups(folder, scale):
-    yield ray_suite("placement-groups", f"{100 * scale:,} groups", f"--groups {100 * scale} --timeout-s 1200")
+    yield suite("placement-groups", f"{100 * scale:,} groups", f"--groups {100 * scale} --timeout-s 1200")
 
 
 @contextmanager
 def pipelines(folder, scale):
-    config = {"pipelines": ["no-op", "chain:3", "fan-out:3"], "copies": 2 * scale}
-    plan = make_plan(config["pipelines"], copies=config["copies"])
-
-    def run(recorder, data):
-        run_pipelines(recorder, LocalBackend(data / "local-runs"), plan.pipelines, data)
-
-    yield suite("pipelines", f"{6 * scale} local runs", run, ["--copies", 2 * scale], config, "pipelines-csv")
+    yield suite("pipelines", f"{6 * scale} local runs", f"--copies {2 * scale}", "pipelines-csv")
 
 
 @contextmanager
 def kfp_api(folder, scale):
-    config = {"runs": 5 * scale, "warmup": 1, "concurrency": [1, 4], "history": [30 * scale]}
-
-    def run(recorder, data):
-        server = ApiServer(KfpResource().connect(), "no-op", {}, "busybox")
-        run_kfp_api(recorder, server, Load(**config, run_timeout_s=60), data)
-
     with kfp_server(validate=False) as stand_in, variable("KFP_ENDPOINT", stand_in.url):
-        arguments = ["--runs", 5 * scale, "--history", 30 * scale]
-        yield suite("kfp-api", f"{5 * scale} runs on a stand-in", run, arguments, config)
+        yield suite("kfp-api", f"{5 * scale} runs on a stand-in", f"--runs {5 * scale} --history {30 * scale}")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What the `bench` commands share."""
+"""The `bench` command of a suite."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perf_assets.cli.history import current_store
-from perf_assets.cli.labels import label
-from perf_assets.cli.output import Command, format_option, print_rows
+from perf_assets.cli.output import format_option, print_rows
 
 if TYPE_CHECKING:
     from perf_assets.benchmarks.suite import Suite
@@ -28,21 +27,6 @@ def suite_command(suite: "Suite[Any]") -> click.Command:
     return command
 
 
-def suite_options(command: Command) -> Command:
-    """Adds the parameters `profile`, `revision` and `output_format`."""
-    profile = click.option(
-        "--profile",
-        type=click.Choice(["quick", "full"]),
-        default="quick",
-        show_default=True,
-        help="quick fits two cores; full is full size.",
-    )
-    revision = click.option(
-        "--revision", metavar="LABEL", callback=label, help="A label for what is tested. By default its version."
-    )
-    return profile(revision(format_option(command)))
-
-
 def run_suite(
     asset: str,
     config: Mapping[str, Any],
@@ -50,31 +34,14 @@ def run_suite(
     *,
     resources: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> None:
-    """Runs the job `bench_<asset>`, prints the run's metrics and brings history up to date.
-
-    Options that were not given (None, or an empty tuple) are left out of `config` and `resources`.
-    """
+    """Runs the job `bench_<asset>`, prints the run's metrics and brings history up to date."""
     from perf_assets.catalog import open_store
     from perf_assets.cli.runs import run_job
 
-    settings = {name: given for name, values in (resources or {}).items() if (given := _given(values))}
-    dagster_run_id = run_job(f"bench_{asset}", {asset: _given(config)}, resources=settings).run_id
-    [run] = open_store().query(
-        "SELECT DISTINCT partition FROM lineage WHERE dagster_run_id = ? AND asset = ?", [dagster_run_id, asset]
-    )
-    print_metrics(run["partition"], output_format)
-    current_store()
-
-
-def print_metrics(run_id: str, output_format: str = "table") -> None:
-    from perf_assets.catalog import open_store
-
-    columns = ["name", "value", "unit", "std", "sample_size"]
-    rows = open_store().query(f"SELECT {', '.join(columns)} FROM benchmark_metrics WHERE run_id = ?", [run_id])
+    dagster_run_id = run_job(f"bench_{asset}", {asset: config}, resources=resources).run_id
+    store, columns = open_store(), ["name", "value", "unit", "std", "sample_size"]
+    [run] = store.query("SELECT DISTINCT partition AS id FROM lineage WHERE dagster_run_id = ?", [dagster_run_id])
+    rows = store.query(f"SELECT {', '.join(columns)} FROM benchmark_metrics WHERE run_id = ?", [run["id"]])
     print_rows(columns, [list(row.values()) for row in rows], output_format)
-    click.echo(f"Kept as run {run_id}", err=True)
-
-
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
+    click.echo(f"Kept as run {run['id']}", err=True)
+    current_store()

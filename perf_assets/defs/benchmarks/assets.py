@@ -63,7 +63,7 @@ def _run(context: dg.AssetExecutionContext, suite: Suite[Any]) -> Iterator[Any]:
 
 
 def _result(suite: Suite[Any], recorder: Recorder) -> dg.MaterializeResult[None]:
-    return described_run(recorder, drawn=_save_charts(suite, recorder)[:CHARTS_SHOWN], key_metrics=suite.key_metrics)
+    return described_run(recorder, charts=_save_charts(suite, recorder)[:CHARTS_SHOWN], key_metrics=suite.key_metrics)
 
 
 def _checks(suite: Suite[Any], problems: Mapping[str, Sequence[str]]) -> Iterator[dg.AssetCheckResult]:

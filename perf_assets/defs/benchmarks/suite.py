@@ -1,6 +1,6 @@
 """Recording a run inside an asset, and describing it to the UI."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from perf_assets.benchmarks.options import SuiteOptions
 from perf_assets.benchmarks.recorder import Recorder, recording
+from perf_assets.benchmarks.suite import sample_charts
 from perf_assets.benchmarks.tables import BENCHMARK_METRICS
 from perf_assets.defs.describe import picture
 from perf_assets.defs.orphans import fail_killed_benchmarks
@@ -59,15 +60,11 @@ def measuring(
 def described_run(
     recorder: Recorder,
     *,
-    chart: "Chart | None" = None,
-    drawn: Sequence[str] = (),
+    charts: "Iterable[Chart | str | None] | None" = None,
     key_metrics: Sequence[str] = ("*",),
     **metadata: Any,
 ) -> dg.MaterializeResult[None]:
-    """A stored run's chart, its facts and every metric. Each key metric is also a number, which the UI plots.
-
-    `drawn` are further charts, as SVG.
-    """
+    """A stored run's charts, facts and metrics. Each key metric is also a number, which the UI plots."""
     assert recorder.published
     run, metrics = recorder.run, recorder.published.tables[BENCHMARK_METRICS].to_pylist()
     rows = [
@@ -75,7 +72,8 @@ def described_run(
         for row in metrics
     ]
     key = [row for row in metrics if any(fnmatchcase(row["name"], pattern) for pattern in key_metrics)]
-    pictures = [str(picture(each).md_str) for each in (chart, *drawn) if each is not None]
+    charts = sample_charts(recorder).values() if charts is None else charts
+    pictures = [str(picture(chart).md_str) for chart in charts if chart is not None]
     # The UI merges the newest observation with the newest materialisation, so every run has the same entries.
     facts = {
         "chart": dg.MetadataValue.md("\n\n".join(pictures) or "This run has no chart."),

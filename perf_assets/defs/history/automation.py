@@ -4,18 +4,16 @@ import dagster as dg
 
 from perf_assets.defs.history.assets import metric_changes
 from perf_assets.defs.jobs import asset_job
-from perf_assets.defs.pipelines.tables import pipeline_runs, pipeline_tasks
 from perf_assets.defs.store import StoreResource
 from perf_assets.history.freshness import changes_are_current, table_versions
 
 DOWNSTREAM = [metric_changes.key]
-PIPELINE_TABLES = [pipeline_runs.key, pipeline_tasks.key]
 QUICK_SUITES = [dg.AssetKey(name) for name in ("serve", "placement_groups", "pipelines")]
 
 detect_changes = asset_job("detect_changes", DOWNSTREAM, "Finds level shifts, and runs the gate.")
 nightly_benchmarks = asset_job(
     "nightly_benchmarks",
-    [*QUICK_SUITES, *PIPELINE_TABLES, *DOWNSTREAM],
+    [*QUICK_SUITES, *DOWNSTREAM],
     "The quick suites, then the gate.",
     cpu="2",
     memory="6Gi",
