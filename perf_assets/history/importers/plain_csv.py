@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
+from unicodedata import normalize
 
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers.columns import Columns, how_to_say, role_of
@@ -68,13 +69,13 @@ def _check_columns(sheet: Sheet, columns: Columns, rows: Sequence[Row]) -> None:
                 f"the column {heading!r} could tell cases apart, or not. Say what it holds: "
                 f"{how_to_say(heading, 'param', 'metric', 'ignore')}."
             )
-    for role in ("name", "param", *Labels._fields):
+    for role in ("name", "param", "unit", *Labels._fields):
         for at in (at for at in columns.having[role] if columns.keys[at] not in sheet.roles):
             spellings: dict[str, str] = {}
             for cell in dict.fromkeys([cells[at] for _, cells in rows]):
-                if (first := spellings.setdefault(cell.casefold(), cell)) != cell:
+                if (first := spellings.setdefault(normalize("NFKC", cell).casefold().rstrip("."), cell)) != cell:
                     raise BadInputError(
-                        f"{first[:60]!r} and {cell[:60]!r} under {columns.headings[at]!r} differ only in case. "
+                        f"{first[:60]!r} and {cell[:60]!r} under {columns.headings[at]!r} may be one name. "
                         f"Spell them alike, or keep them apart with {how_to_say(columns.headings[at], role)}."
                     )
 
