@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class SparkResource(dg.ConfigurableResource["SparkResource"]):
-    """dagster-pyspark's lazy session, imported only by a run that uses it."""
+    """dagster-pyspark's lazy session, opened in a child process by a run that uses it."""
 
     master: str | None = Field(
         default=None,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from perf_assets.engines.hosts import is_loopback
 from perf_assets.errors import BadInputError, NotConfiguredError, RunFailedError
+from perf_assets.settings import cores
 
 LOOPBACK = "127.0.0.1"
 CONNECT_TIMEOUT_S = 10
@@ -40,7 +41,7 @@ class Cluster:
         """How many tasks run at once inside the driver; None on a cluster."""
         if not (found := _LOCAL.fullmatch(self.master)):
             return None
-        return os.cpu_count() if found["threads"] == "*" else int(found["threads"] or 1)
+        return cores() if found["threads"] == "*" else int(found["threads"] or 1)
 
     @property
     def _masters(self) -> list[tuple[str, int]]:

@@ -1,33 +1,26 @@
 """The trace engine that hands its items to Spark."""
 
-import logging
-import time
+import pickle
+import shutil
 import uuid
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import wait
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from pyspark import cloudpickle
-from pyspark.accumulators import AddingAccumulatorParam
-
+import perf_assets
+from perf_assets.engines.spark import tasks
 from perf_assets.engines.spark.cluster import Cluster
 from perf_assets.engines.spark.driver import Driver, OpenSession
-from perf_assets.engines.spark.tasks import NEEDS_SHARING, Outcome, Task, run_task, sight
-from perf_assets.errors import BadInputError
-from perf_assets.store.files import TEMPORARY_SUFFIX, sweep_abandoned
+from perf_assets.engines.spark.tasks import NEEDS_SHARING, run_task, sight
+from perf_assets.errors import BadInputError, RunFailedError
+from perf_assets.store.files import TEMPORARY_SUFFIX, locked, staged, sweep_abandoned
+from perf_assets.store.layout import Layout
+from perf_assets.store.lineage import code_version
 from perf_assets.traces.engine import BASE_MB, BYTES_PER_ROW, LEAST_WORKER_MB, Item, Result
 from perf_assets.traces.files import TraceFile
 
-log = logging.getLogger(__name__)
-
-# A task costs Spark some 50 ms, so beyond this many, items share one. Large clusters still get a few for each core.
-USUAL_MOST_TASKS = 512
-TASKS_PER_CORE = 4
-POLL_S = 0.1
-MENTION_WAITING_AFTER_S = 15
+ERRORS = {"bad input": BadInputError, "run failed": RunFailedError}
 
 
 class SparkEngine:
@@ -38,8 +31,8 @@ class SparkEngine:
     ) -> None:
         self._cluster = cluster
         self._open_session = open_session
-        self._data = data.resolve()
-        self._shared_folders = [self._data / "parsed", spill or data / "spill"]
+        self._layout = Layout(data.resolve())
+        self._shared_folders = [self._layout.parsed, self._layout.cache, spill or self._layout.spill]
         self._memory_limit_mb = memory_limit_mb
         self._driver: Driver | None = None
 
@@ -50,30 +43,55 @@ class SparkEngine:
         return max(task_mb, LEAST_WORKER_MB) * 10**6 // BYTES_PER_ROW
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        sources = [self._data / item.path if isinstance(item, TraceFile) else None for item in items]
-        tasks = [Task(number, _pickled(item), sources[number]) for number, item in enumerate(items)]
-        seen_here = [sight(source) for source in sources]
         try:
-            with _marked(self._shared_folders) as markers:
-                for outcome in _outcomes(self._started(), self._cluster.timeout_s, _pickled(function), markers, tasks):
-                    if outcome.error:
-                        raise outcome.error
-                    source = sources[outcome.number]
-                    # A shard that changed here too is being replaced, which the reader deals with.
-                    if outcome.source != seen_here[outcome.number] == sight(source):
-                        raise BadInputError(
-                            f"The Spark executor on {outcome.host} does not see the same {source}. {NEEDS_SHARING}"
-                        )
-                    yield outcome.result
+            yield from self._map(self._started(), function, items)
         except BaseException:
             # Tasks must not go on writing once the caller has let go of the cell.
             self.stop()
             raise
 
+    def _map(self, driver: Driver, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        sources = [self._layout.root / item.path if isinstance(item, TraceFile) else None for item in items]
+        seen_here = [sight(source) for source in sources]
+        missing = set(range(len(items)))
+        with _marked(self._shared_folders) as markers:
+            task = _pickled(partial(run_task, self._code(), _pickled(function), markers))
+            numbered = [(number, _pickled(item), sources[number]) for number, item in enumerate(items)]
+            for number, host, seen, status, pickled in driver.map(task, numbered):
+                value = pickle.loads(pickled)
+                if status != "done":
+                    raise value if status == "raised" else ERRORS[status](value)
+                # A shard that changed here too is being replaced, which the reader deals with.
+                if seen != seen_here[number] == sight(sources[number]):
+                    raise BadInputError(
+                        f"The Spark executor on {host} does not see the same {sources[number]}. {NEEDS_SHARING}"
+                    )
+                if number in missing:
+                    missing.remove(number)
+                    yield value
+        if missing:
+            raise driver.failure(f"{len(missing)} of {len(items)} results did not reach the driver")
+
+    def _code(self) -> Path:
+        """The folder that executors import the package from.
+
+        A cluster gets a copy in the data folder. Spark's own way, a zip in a new place for each session, would have
+        Numba compile everything again each time.
+        """
+        package = Path(perf_assets.__file__).parent
+        if self._cluster.local_threads:
+            return package.parent
+        copy = self._layout.cache / f"code-{code_version()}"
+        with locked(self._layout.lock("spark-code")):
+            if not copy.exists():
+                with staged(copy) as draft:
+                    shutil.copytree(package, draft / package.name)
+        return copy
+
     def _started(self) -> Driver:
         if not self._driver:
-            self._driver = Driver(self._cluster, self._data / "logs")
-            self._driver.start(self._open_session)
+            self._driver = Driver(self._cluster, self._layout.root / "logs")
+            self._driver.open(self._open_session)
         return self._driver
 
     def stop(self) -> None:
@@ -83,6 +101,9 @@ class SparkEngine:
 
 
 def _pickled(value: object) -> bytes:
+    from pyspark import cloudpickle
+
+    cloudpickle.register_pickle_by_value(tasks)  # type: ignore[no-untyped-call]
     return bytes(cloudpickle.dumps(value))  # type: ignore[no-untyped-call]
 
 
@@ -99,49 +120,3 @@ def _marked(folders: Sequence[Path]) -> Iterator[list[Path]]:
     finally:
         for marker in markers:
             marker.unlink(missing_ok=True)
-
-
-def _outcomes(
-    driver: Driver, timeout_s: float, function: bytes, markers: Sequence[Path], tasks: Sequence[Task]
-) -> Iterator[Outcome]:
-    """Each task's outcome once, as it ends. `collect` would wait for all, so they come through an accumulator."""
-    context = driver.context
-    arrived: deque[Outcome] = deque()
-
-    def run_job() -> None:
-        outbox: Any = context.accumulator(arrived, AddingAccumulatorParam(deque()))
-        count = min(len(tasks), max(USUAL_MOST_TASKS, TASKS_PER_CORE * context.defaultParallelism))
-        # Dealt in turn, since the largest items come first.
-        hands = context.parallelize([tasks[first::count] for first in range(count)], count)
-        hands.foreach(lambda hand: outbox.add([run_task(function, markers, task) for task in hand]))
-
-    def is_busy() -> bool:
-        status = context.statusTracker()
-        return any(stage and stage.numActiveTasks for stage in map(status.getStageInfo, status.getActiveStageIds()))
-
-    job = driver.submit(run_job)
-    missing = {task.number for task in tasks}
-    busy_at = asked_at = time.monotonic()
-    has_mentioned = is_over = False
-    while not is_over:
-        is_over = bool(wait([job], POLL_S).done)
-        while arrived:
-            busy_at = time.monotonic()
-            if (outcome := arrived.popleft()).number in missing:
-                missing.remove(outcome.number)
-                yield outcome
-        if not is_over and (now := time.monotonic()) - asked_at >= 1:
-            asked_at = now
-            if driver.result(driver.submit(is_busy)):
-                busy_at = now
-            elif now - busy_at > timeout_s:
-                raise driver.failure(
-                    f"no executor took a task in {timeout_s:g} s. Check that workers are up, have the cores and "
-                    "memory asked for, and can reach this machine"
-                )
-            elif now - busy_at > MENTION_WAITING_AFTER_S and not has_mentioned:
-                has_mentioned = True
-                log.info("Waiting for Spark to provide executors, for up to %g s.", timeout_s)
-    driver.result(job)
-    if missing:
-        raise driver.failure(f"{len(missing)} of {len(tasks)} results did not reach the driver")

@@ -1,60 +1,54 @@
-"""What runs on an executor. It imports no library, so that it can name one that is missing there."""
+"""What runs on an executor. It travels by value and imports no library, so that it can name what is missing there."""
 
 import os
 import pickle
 import socket
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from perf_assets.errors import BadInputError, PerfAssetsError, RunFailedError
+from typing import Literal
 
 Sighting = tuple[int, int] | None
 """A file's size and time; None if it cannot be opened."""
+Task = tuple[int, bytes, Path | None]
+"""Its number, its pickled item, and the shard that it reads, which may lie outside the data folder."""
+Status = Literal["done", "raised", "bad input", "run failed"]
+Outcome = tuple[int, str, Sighting, Status, bytes]
+"""The task's number, the host, the shard as seen there, and the pickled result, error or message."""
 
 NEEDS_SHARING = "Driver and executors need a shared file system, mounted at the same path and open to all of them."
+LIBRARIES = "duckdb, isal, msgspec, numba, numpy, obstore, pyarrow, tenacity and xxhash"
 
 
-@dataclass(frozen=True)
-class Task:
-    number: int
-    item: bytes
-    source: Path | None
-    """The shard that it reads, which may lie outside the data folder."""
+def run_task(code: Path, function: bytes, markers: Sequence[Path], task: Task) -> Outcome:
+    """Imports the package from `code`. Failures that a message explains are returned, and Spark retries the others."""
+    number, item, source = task
+    host, seen = socket.gethostname(), sight(source)
+    status, value = _run(code, function, markers, item, f"Spark executor on {host}")
+    return number, host, seen, status, pickle.dumps(value)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    number: int
-    host: str
-    source: Sighting
-    result: Any = None
-    error: PerfAssetsError | None = None
+def _run(code: Path, function: bytes, markers: Sequence[Path], item: bytes, executor: str) -> tuple[Status, object]:
+    for marker in markers:
+        if not sight(marker):
+            return "bad input", f"The {executor} does not see {marker.parent}. {NEEDS_SHARING}"
+    if sys.path[0] != str(code):
+        sys.path.insert(0, str(code))
+    from perf_assets.errors import PerfAssetsError
 
-
-def run_task(function: bytes, markers: Sequence[Path], task: Task) -> Outcome:
-    """Failures that a message explains come back as values. Spark retries the others."""
-    host = socket.gethostname()
-    source = sight(task.source)
-    error: PerfAssetsError
     try:
-        for marker in markers:
-            if not sight(marker):
-                raise BadInputError(f"The Spark executor on {host} does not see {marker.parent}. {NEEDS_SHARING}")
-        return Outcome(task.number, host, source, pickle.loads(function)(pickle.loads(task.item)))
-    except PerfAssetsError as ours:
-        error = ours
+        return "done", pickle.loads(function)(pickle.loads(item))
+    except PerfAssetsError as error:
+        return "raised", error
     except ImportError as missing:
-        error = BadInputError(
-            f"The Python of the Spark executor on {host} lacks a library ({missing}). Install duckdb, isal, msgspec, "
-            "numpy, pyarrow and xxhash there, or name another Python with the setting spark.pyspark.python."
+        return "bad input", (
+            f"The Python of the {executor} lacks a library ({missing}). Install {LIBRARIES} there, "
+            "or name another Python with the setting spark.pyspark.python."
         )
     except MemoryError:
-        error = RunFailedError(f"The Spark executor on {host} ran out of memory. Lower the memory limit of a task.")
+        return "run failed", f"Memory ran out on the {executor}. Lower the memory limit of a task."
     except OSError as refused:
-        error = RunFailedError(f"On the Spark executor on {host}: {refused}")
-    return Outcome(task.number, host, source, error=error)
+        return "run failed", f"On the {executor}: {refused}"
 
 
 def sight(path: Path | None) -> Sighting:
