@@ -1,49 +1,58 @@
-"""Figure 8, whole process, in turn with a DuckDB script and a ClickHouse script on one synthetic cell.
+"""Figure 8, whole process, in turn with a DuckDB script and a ClickHouse script on synthetic cells.
 
-    python benchmarks/figure8.py BASELINE CELL [--machines 2900] [--rounds 3]
+    python benchmarks/figure8.py FOLDER [--cells parquet-55m parquet-11m json-11m] [--rounds 3]
 
-BASELINE holds figure8_duckdb.py and figure8_clickhouse.py, which take a cell's folder and print its counts. CELL is
-generated if it does not exist: 2,900 machines give 10 M rows. All three must agree on every count.
+The cells are generated in FOLDER if they are not there. All three programs must agree on every count. The first run
+after an installation also compiles the engine's loops, so one untimed run comes first.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-from rounds import counts, run_rounds
+from rounds import BASELINES, counts, generated, parse_options, run_rounds
 from timing import PERF_ASSETS, timed
 
-TARGETS = {"cold": 2, "one shard added": 3, "other edges": 3}
+PEERS = ("duckdb", "clickhouse")
+COLD_TARGETS = {"parquet-55m": 2.5, "parquet-11m": 1.2, "json-11m": 1.3}
 
 
-def one_round(baselines, cell):
-    with tempfile.TemporaryDirectory() as scratch:
+def one_round(cell):
+    with tempfile.TemporaryDirectory(dir=cell.parent) as scratch:
         cold, warm, links = (Path(scratch, name) for name in ("cold", "warm", "synthetic"))
-        times = {
-            name: timed(sys.executable, baselines / f"figure8_{name}.py", cell) for name in ("duckdb", "clickhouse")
-        }
-        times["cold"] = timed(*PERF_ASSETS, "trace", cell, "--cell", "synthetic", data=cold)
-
         links.mkdir()
         *shards, last = sorted(cell.iterdir(), key=lambda shard: shard.stat().st_size)
         for shard in shards:
             (links / shard.name).symlink_to(shard)
         timed(*PERF_ASSETS, "trace", links, data=warm)
+
+        # The scripts spill into the folder that they run in.
+        times = {
+            name: timed("env", "-C", scratch, sys.executable, BASELINES / f"figure8_{name}.py", cell) for name in PEERS
+        }
+        times["cold"] = timed(*PERF_ASSETS, "trace", cell, "--cell", "synthetic", data=cold)
         (links / last.name).symlink_to(last)
         times["one shard added"] = timed(*PERF_ASSETS, "trace", links, data=warm)
 
         ours = [counts(data) for data in (cold, warm)]
-        if len({frozenset(run.output.split()) for run in (*ours, times["duckdb"], times["clickhouse"])}) != 1:
+        if len({frozenset(run.output.split()) for run in (*ours, *(times[name] for name in PEERS))}) != 1:
             sys.exit("The counts differ.")
         times["other edges"] = timed(*PERF_ASSETS, "trace", links, "--reservation-edges", "0.5,0.9", data=warm)
-        return times | {"sql": ours[0], "--help": timed(*PERF_ASSETS, "--help")}
+        times["nothing changed"] = timed(*PERF_ASSETS, "trace", links, data=warm)
+        return times | {"small sql": ours[0]}
 
 
 def main():
-    median = run_rounds(one_round, __doc__, machines=2900)
-    for name, target in TARGETS.items():
-        duckdb, clickhouse = (median[peer] / median[name] for peer in ("duckdb", "clickhouse"))
-        print(f"{name}: {duckdb:.2f}x DuckDB (target {target}x), {clickhouse:.2f}x ClickHouse")
+    options = parse_options(__doc__, COLD_TARGETS)
+    for name in options.cells:
+        median = run_rounds(one_round, generated(options.folder, name), options.rounds)
+        fastest = min(PEERS, key=median.get)
+        print(
+            f"  cold: {median[fastest] / median['cold']:.2f}x {fastest}, the faster peer (target {COLD_TARGETS[name]}x)"
+        )
+        for run in ("one shard added", "other edges"):
+            print(f"  {run}: {median['duckdb'] / median[run]:.2f}x duckdb (target 3x)")
+        print(f"  nothing changed: {median['nothing changed'] / median['small sql']:.2f} times a small sql (at most 4)")
 
 
 if __name__ == "__main__":

@@ -1,23 +1,23 @@
 """Figure 8 on Spark `local[2]`, whole process, in turn with a script of the original's design on one synthetic cell.
 
-    python benchmarks/spark.py BASELINE CELL [--machines 850] [--rounds 3]
+    python benchmarks/spark.py FOLDER [--rounds 3]
 
-BASELINE is figure8_spark_rdd.py, which takes a cell's folder. CELL is generated if it does not exist: 850 machines
-give 3 M rows. The baseline's join loses events, so Spark's counts are held against the local engine's instead.
+The cell is generated in FOLDER if it is not there. The baseline's join loses events, so Spark's counts are held
+against the local engine's instead.
 """
 
 import os
 import sys
 import tempfile
 
-from rounds import counts, run_rounds
+from rounds import BASELINES, counts, generated, parse_options, run_rounds
 from timing import PERF_ASSETS, timed
 
 TARGET = 5
-ENGINES = {"spark": ["--spark-master", "local[2]"], "local": ["--engine", "local"]}
+ENGINES = {"local": ["--engine", "local"], "spark": ["--spark-master", "local[2]"]}
 
 
-def one_round(baseline, cell):
+def one_round(cell):
     times, results = {}, set()
     for name, options in ENGINES.items():
         with tempfile.TemporaryDirectory() as data:
@@ -25,13 +25,14 @@ def one_round(baseline, cell):
             results.add(frozenset(counts(data).output.split()))
     if len(results) != 1:
         sys.exit("The engines' counts differ.")
-    return times | {"baseline": timed(sys.executable, baseline, cell)}
+    return times | {"baseline": timed(sys.executable, BASELINES / "figure8_spark_rdd.py", cell)}
 
 
 def main():
     # For the baseline, which would otherwise run some other Python and listen on the machine's address.
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
-    median = run_rounds(one_round, __doc__, machines=850)
+    options = parse_options(__doc__, ["json-3m"])
+    median = run_rounds(one_round, generated(options.folder, "json-3m"), options.rounds)
     print(f"Spark is {median['baseline'] / median['spark']:.1f}x the baseline (target {TARGET}x).")
 
 
