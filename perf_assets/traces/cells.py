@@ -11,6 +11,7 @@ from perf_assets.store import Provenance, Store
 from perf_assets.store.files import remove
 from perf_assets.text import counted
 from perf_assets.traces.claims import in_doubt, judged
+from perf_assets.traces.disk import check_room
 from perf_assets.traces.engine import Engine, run_all
 from perf_assets.traces.files import CellFolder, TraceFile, published_files, working_on
 from perf_assets.traces.kinds import PARSER_VERSION
@@ -41,6 +42,7 @@ def read_cell(
 
         if unread := [file for file in files if file.status is None]:
             log.info("Cell %s: reading %s.", cell, counted(len(unread), "file"))
+            check_room(folder.parsed, estimated_rows(folder, unread))
             files = judged(_read(folder, engine, files, in_doubt(files), earlier))
             files = _read(folder, engine, files, files, earlier)
         files = judged(files)

@@ -32,3 +32,9 @@ EVENTS_OF_2011 = (Event.SUBMIT, *(event for event in Event if event >= Event.SCH
 MACHINE_EVENTS_OF_2011 = (MachineEvent.ADD, MachineEvent.REMOVE, MachineEvent.UPDATE)
 
 OUTCOMES = {**{event.name: int(event) for event in Event if Event.EVICT <= event <= Event.LOST}, "NONE": -1}
+
+TIERS = {
+    2011: {"free": 0, "batch": 2, "production": 9},
+    2019: {"free": 0, "batch": 100, "mid": 116, "production": 120},
+}
+"""The least priority of each tier: for 2011 by Google's paper of 2020, for 2019 by its notebooks."""

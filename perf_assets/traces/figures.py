@@ -4,20 +4,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from perf_assets.errors import BadInputError
-from perf_assets.store import Provenance, Store, Table
+from perf_assets.store import Provenance, Rows, Store, Table
 from perf_assets.store.duck import dictionaries
-from perf_assets.store.files import remove
-from perf_assets.store.lineage import code_version
-from perf_assets.text import digest, file_stem
-from perf_assets.traces.codes import OUTCOMES
+from perf_assets.text import sql_literal
+from perf_assets.traces.codes import OUTCOMES, TIERS
 from perf_assets.traces.coverage import Coverage
 from perf_assets.traces.edges import FIFTHS, Edges, checked
 from perf_assets.traces.engine import Engine
-from perf_assets.traces.files import CellFolder, TraceFile, files_hash, published_files, working_on
-from perf_assets.traces.tables import COVERAGE, FIGURE8, FIGURE8_MACHINE_UTILIZATION
+from perf_assets.traces.files import TraceFile, files_hash, published_files, working_on
+from perf_assets.traces.kinds import FIGURE8_KINDS
+from perf_assets.traces.tables import COVERAGE, FIGURE8, FIGURE8_MACHINE_UTILIZATION, FIGURE8_SLICES
+
+if TYPE_CHECKING:
+    from perf_assets.traces.counting.tally import Slice
+
+CODE_VERSION = "2"
+"""Raise it when the same rows would give other counts or coverage. Other rows show in the hash of the files."""
 
 DEFAULT_EDGES: Mapping[Table, Edges] = {
     FIGURE8: {"request": (0.025, 0.05, 0.075), "reservation": FIFTHS, "utilization": FIFTHS},
@@ -26,6 +31,7 @@ DEFAULT_EDGES: Mapping[Table, Edges] = {
 
 Counts = Counter[tuple[str, str, int, str]]
 """Observations by measure, resource, bucket and outcome."""
+GivenEdges = Mapping[str, Sequence[float] | None]
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Figure:
     counts: Counts
     is_sum: bool = False
     """Whether it adds up several cells."""
+    narrowed: str = ""
+    """Which observations count, in words, unless all do. The coverage is always that of them all."""
 
     @property
     def title(self) -> str:
@@ -43,8 +51,12 @@ class Figure:
             return f"{name}: how tasks end in all cells of {self.coverage.year} ({self.coverage.cell})"
         return f"{name}: how tasks end in cell {self.coverage.cell}"
 
+    @property
+    def bucket_bounds(self) -> dict[str, list[float | None]]:
+        return {measure: [0.0, *edges, None] for measure, edges in self.coverage.measure_edges.items()}
+
     def rows(self) -> list[dict[str, Any]]:
-        bounds = {measure: [0.0, *edges, None] for measure, edges in self.coverage.measure_edges.items()}
+        bounds = self.bucket_bounds
         in_bucket: Counter[tuple[str, str, int]] = Counter()
         for key, events in self.counts.items():
             in_bucket[key[:3]] += events
@@ -77,15 +89,64 @@ class Figure:
         }
 
 
-def published_figures(store: Store, table: Table = FIGURE8) -> dict[str, Figure]:
-    """By cell."""
+@dataclass(frozen=True)
+class Narrowing:
+    """Which of figure 8's observations count. Reservation is always that of the whole machine."""
+
+    tiers: tuple[str, ...] = ()
+    """By default all, and observations without a priority too."""
+    without_time_zero: bool = False
+    first_holds: bool = False
+
+    def __post_init__(self) -> None:
+        if unknown := [tier for tier in self.tiers if tier not in TIERS[2019]]:
+            raise BadInputError(f"There is no tier {unknown[0]!r}. The tiers are {', '.join(TIERS[2019])}.")
+
+    @property
+    def words(self) -> str:
+        """Empty if every observation counts."""
+        tiers = [f"{' and '.join(self.tiers)} tier{'s' * (len(self.tiers) > 1)}"] * bool(self.tiers)
+        return ", ".join(tiers + ["without time 0"] * self.without_time_zero + ["first holds"] * self.first_holds)
+
+    @property
+    def condition(self) -> str:
+        """SQL over `figure8_slices`."""
+        tiers = [f"tier IN ({', '.join(map(sql_literal, self.tiers))})"] * bool(self.tiers)
+        return " AND ".join(tiers + ["NOT before_trace"] * self.without_time_zero + ["first_hold"] * self.first_holds)
+
+
+def published_figures(
+    store: Store,
+    table: Table = FIGURE8,
+    *,
+    tiers: Sequence[str] | None = None,
+    without_time_zero: bool = False,
+    first_holds: bool = False,
+) -> dict[str, Figure]:
+    """By cell. Figure 8 can be narrowed, which leaves out any cell that was counted before there were slices."""
+    narrowing = Narrowing(tuple(tiers or ()), without_time_zero, first_holds)
+    if narrowing.words and table is not FIGURE8:
+        raise BadInputError(f"Only figure8 has slices, so {table.name} cannot be narrowed.")
+    rows = f"{FIGURE8_SLICES.name} WHERE {narrowing.condition}" if narrowing.words else table.name
+    cells = f"WHERE observations = 0 OR cell IN (SELECT cell FROM {FIGURE8_SLICES.name})" if narrowing.words else ""
     with store.connect() as connection:
-        coverages = connection.execute(f"SELECT * EXCLUDE publication_id FROM {COVERAGE[table].name} ORDER BY cell")
-        figures = {row["cell"]: Figure(table, Coverage(**row), Counter()) for row in dictionaries(coverages)}
-        counts = connection.execute(f"SELECT cell, measure, resource, bucket, outcome, events FROM {table.name}")
+        coverages = connection.execute(
+            f"SELECT * EXCLUDE publication_id FROM {COVERAGE[table].name} {cells} ORDER BY 1"
+        )
+        figures = {
+            row["cell"]: Figure(table, Coverage(**row), Counter(), narrowed=narrowing.words)
+            for row in dictionaries(coverages)
+        }
+        counts = connection.execute(f"SELECT cell, measure, resource, bucket, outcome, events FROM {rows}")
         for cell, measure, resource, bucket, outcome, events in counts.fetchall():
-            figures[cell].counts[measure, resource, bucket, outcome] = events
+            figures[cell].counts[measure, resource, bucket, outcome] += events
     return figures
+
+
+def is_current(store: Store, table: Table, cell: str, edges: GivenEdges | None = None) -> bool:
+    """Whether `update_figure` would have nothing to do."""
+    chosen = _chosen_edges(table, published_figures(store, table).get(cell), edges)
+    return store.is_current(_provenance(Provenance(table.name, cell), published_files(store, cell)[cell], chosen))
 
 
 def update_figure(
@@ -93,7 +154,7 @@ def update_figure(
     table: Table,
     source: Provenance,
     engine: Engine,
-    edges: Mapping[str, Sequence[float] | None] | None = None,
+    edges: GivenEdges | None = None,
     spill: Path | None = None,
 ) -> Figure:
     """Brings the figure of the cell that is `source`'s partition up to its files. Edges not given stay as they were."""
@@ -101,51 +162,47 @@ def update_figure(
     with working_on(store, cell) as folder:
         files = published_files(store, cell)[cell]
         before = published_figures(store, table).get(cell)
-        given = {measure: values for measure, values in (edges or {}).items() if values is not None}
-        chosen = {**DEFAULT_EDGES[table], **(before.coverage.measure_edges if before else {}), **given}
-        chosen = {measure: checked(measure, values) for measure, values in chosen.items()}
-        is_same = before and (before.coverage.files_hash, before.coverage.measure_edges) == (files_hash(files), chosen)
-        if before and is_same and _code_version_of(store, table, cell) == code_version():
+        chosen = _chosen_edges(table, before, edges)
+        provenance = _provenance(source, files, chosen)
+        if before and store.is_current(provenance):
             return before
 
-        # The data folder is part of the name, since several may share a spill folder.
-        work = (spill or store.root / "spill") / file_stem(f"{table.name} {cell} {store.root}")
-        figure = _compute(table, folder, files, chosen, engine, work)
-        inputs = {file.path: str(file.content_hash) for file in files if file.status == "read"}
-        store.publish(
-            replace(source, settings={"edges": chosen}, inputs=inputs),
-            {table: figure.rows(), COVERAGE[table]: [vars(figure.coverage)]},
-        )
-        remove(work)
+        from perf_assets.traces.counting.tally import count_cell
+        from perf_assets.traces.groups import open_rows
+
+        counted = [file for file in files if file.kind in FIGURE8_KINDS]
+        slices, coverage = count_cell(open_rows(folder, counted, engine, spill), chosen)
+        figure = Figure(table, Coverage.of(cell, files, chosen, coverage), Counter())
+        for part, events in slices.items():
+            figure.counts[part.measure, part.resource, part.bucket, part.outcome] += events
+        tables: dict[Table, Rows] = {table: figure.rows(), COVERAGE[table]: [vars(figure.coverage)]}
+        if table is FIGURE8:
+            tables[FIGURE8_SLICES] = _slice_rows(figure, slices)
+        store.publish(provenance, tables)
     return figure
 
 
-def is_current(store: Store, table: Table, cell: str, edges: Mapping[str, Sequence[float] | None]) -> bool:
-    """Whether `update_figure` would have nothing to do."""
-    if not (before := published_figures(store, table).get(cell)):
-        return False
-    has_edges = all(given is None or before.coverage.measure_edges[name] == given for name, given in edges.items())
-    has_files = before.coverage.files_hash == files_hash(published_files(store, cell)[cell])
-    return has_edges and has_files and _code_version_of(store, table, cell) == code_version()
+def _chosen_edges(table: Table, before: Figure | None, edges: GivenEdges | None) -> Edges:
+    given = {measure: values for measure, values in (edges or {}).items() if values is not None}
+    chosen = {**DEFAULT_EDGES[table], **(before.coverage.measure_edges if before else {}), **given}
+    return {measure: checked(measure, values) for measure, values in chosen.items()}
 
 
-def _code_version_of(store: Store, table: Table, cell: str) -> str:
-    query = "SELECT any_value(code_version) AS version FROM lineage WHERE table_name = ? AND partition = ?"
-    return str(store.query(query, [table.name, cell])[0]["version"])
+def _provenance(source: Provenance, files: Sequence[TraceFile], edges: Edges) -> Provenance:
+    inputs = {file.path: str(file.content_hash) for file in files if file.status == "read"}
+    settings = {"edges": edges, "files_hash": files_hash(files)}
+    return replace(source, settings=settings, inputs=inputs, code_version=CODE_VERSION)
 
 
-def _compute(
-    table: Table, folder: CellFolder, files: Sequence[TraceFile], edges: Edges, engine: Engine, work: Path
-) -> Figure:
-    from perf_assets.traces.counting.groups import count_cell
-
-    parsed = {folder.parsed_file(file): str(file.kind) for file in files if file.status == "read"}
-    if lost := [path for path in parsed if not path.exists()]:
-        raise BadInputError(f"{lost[0]} is gone. Read the cell's shards again with `perf-assets trace`.")
-    attempt = work / digest(repr((files_hash(files), edges, code_version())))
-    for outdated in set(work.glob("*")) - {attempt}:
-        remove(outdated)
-    tally = count_cell(parsed, edges, engine, attempt)
-    coverage = Coverage.of(folder.cell, files, edges, {key[0]: count for key, count in tally.items() if len(key) == 1})
-    counts = {(key[0], key[1], int(key[2]), key[3]): count for key, count in tally.items() if len(key) > 1}
-    return Figure(table, coverage, Counter(counts))
+def _slice_rows(figure: Figure, slices: Counter["Slice"]) -> list[dict[str, Any]]:
+    bounds = figure.bucket_bounds
+    return [
+        {
+            "cell": figure.coverage.cell,
+            **part._asdict(),
+            "lower_edge": bounds[part.measure][part.bucket],
+            "upper_edge": bounds[part.measure][part.bucket + 1],
+            "events": events,
+        }
+        for part, events in slices.items()
+    ]

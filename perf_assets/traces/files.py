@@ -66,7 +66,7 @@ class CellFolder:
         return Layout(self.data).lock(f"cell-{file_stem(self.cell)}")
 
     def parsed_file(self, shard: TraceFile) -> Path:
-        return self.parsed / f"{shard.kind}-{shard.content_hash}.parquet"
+        return self.parsed / f"{shard.kind}-{shard.content_hash}.rows"
 
     def source(self, stored_path: str) -> Path:
         return self.data / stored_path

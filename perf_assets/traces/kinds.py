@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-PARSER_VERSION = "1"
-"""Raise it when a shard would give other rows than before: shards are then parsed again, and figures counted again."""
-
 PARSER_VERSION = "2"
 """Raise it when a shard would give other rows than before: shards are then parsed again, and figures counted again."""
 
@@ -70,9 +67,8 @@ COLLECTIONS = Kind(
     ("time", "type", "collection_id"),
 )
 FIGURE8_KINDS = {kind.name: kind for kind in (EVENTS, USAGE, MACHINES)}
-KINDS = FIGURE8_KINDS
-KINDS_BY_TABLE = KINDS | {"task_events": EVENTS, "task_usage": USAGE}
-KINDS_BY_TABLE |= {COLLECTIONS.name: COLLECTIONS, "job_events": COLLECTIONS}
+KINDS = FIGURE8_KINDS | {COLLECTIONS.name: COLLECTIONS}
+KINDS_BY_TABLE = KINDS | {"task_events": EVENTS, "task_usage": USAGE, "job_events": COLLECTIONS}
 
 # A self-made export may leave these columns out.
 OPTIONAL_FIELDS = {

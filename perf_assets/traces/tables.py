@@ -86,6 +86,16 @@ FIGURE8_MACHINE_UTILIZATION = _histogram(
     "The observations of figure 8, by how much of the machine was in use.",
     "`machine_utilization`.",
 )
+FIGURE8_SLICES = Table(
+    "figure8_slices",
+    "The counts of `figure8`, split further. Reservation is that of the whole machine, whatever the slice.",
+    (
+        *(column for column in FIGURE8.columns if column.name != "share"),
+        Column("tier", "VARCHAR", "`free`, `batch`, `mid` or `production`, by the hold's priority; null without one."),
+        Column("before_trace", "BOOLEAN", "Whether the hold's time is 0."),
+        Column("first_hold", "BOOLEAN", "Whether it is the first hold of that instance on that machine."),
+    ),
+)
 COVERAGE = {figure: _coverage(figure) for figure in (FIGURE8, FIGURE8_MACHINE_UTILIZATION)}
 
-TABLES = (TRACE_FILES, *COVERAGE.keys(), *COVERAGE.values())
+TABLES = (TRACE_FILES, *COVERAGE.keys(), FIGURE8_SLICES, *COVERAGE.values())

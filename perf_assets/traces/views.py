@@ -1,34 +1,43 @@
 """Views over the parsed rows of every cell, for analysts. The rows are too many to copy into the DuckDB file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
 
-from perf_assets.errors import BadInputError
-from perf_assets.store.duck import read_parquet
-from perf_assets.text import sql_literal
-from perf_assets.traces.codes import AFTER_TRACE, ALLOC_SET, Event, MachineEvent
+from perf_assets import settings
+from perf_assets.store.duck import dictionaries
+from perf_assets.text import sql_literal, sql_name
+from perf_assets.traces.codes import AFTER_TRACE, ALLOC_SET, TIERS, Event, MachineEvent
+from perf_assets.traces.engine import LEAST_MEMORY_MB, LocalEngine
 from perf_assets.traces.files import CellFolder, TraceFile
-from perf_assets.traces.kinds import EVENTS, KINDS, MACHINES, USAGE, Kind
+from perf_assets.traces.kinds import COLLECTIONS, EVENTS, FIGURE8_KINDS, KINDS, MACHINES, USAGE, Kind
 
-SQL_TYPES = {"int8": "TINYINT", "int32": "INTEGER", "int64": "BIGINT"}
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from perf_assets.traces.groups import CellRows
+
+SQL_TYPES = {"int8": "TINYINT", "int32": "INTEGER", "int64": "BIGINT", "float64": "DOUBLE", "bool": "BOOLEAN"}
 TRACE_OPENS_S = 600
 
-# The bands of Google's own notebooks for 2019. The 2011 schema names only the two ends.
-TIER = """CASE WHEN priority >= if(year = 2011, 9, 120) THEN 'production'
-               WHEN year = 2011 AND priority >= 2 THEN 'other'
-               WHEN priority >= 116 THEN 'mid'
-               WHEN priority >= 100 THEN 'batch'
-               WHEN priority >= 0 THEN 'free' END AS tier"""
+_BANDS = (
+    f"WHEN year = {year} AND priority >= {least} THEN '{tier}'"
+    for year, tiers in TIERS.items()
+    for tier, least in reversed(tiers.items())
+)
+TIER = f"CASE {' '.join(_BANDS)} END AS tier"
 
 # Both columns are null throughout 2011, where a plain comparison would drop every row.
-ALLOCS = f"""coalesce(collection_type = {ALLOC_SET}, false) AS is_alloc,
-             coalesce(alloc_collection_id <> 0, false) AS in_alloc"""
+IS_ALLOC = f"coalesce(collection_type = {ALLOC_SET}, false) AS is_alloc"
+IN_ALLOC = "coalesce(alloc_collection_id <> 0, false) AS in_alloc"
 
 
-def _named(codes: type[Event] | type[MachineEvent]) -> str:
-    return "CASE type " + " ".join(f"WHEN {code.value} THEN '{code.name}'" for code in codes) + " END AS event"
+def _named(codes: type[Event] | type[MachineEvent], column: str = "type") -> str:
+    return f"CASE {column} " + " ".join(f"WHEN {code.value} THEN '{code.name}'" for code in codes) + " END"
 
 
 def _seconds(time: str) -> str:
@@ -36,42 +45,145 @@ def _seconds(time: str) -> str:
     return f"CASE WHEN {time} NOT IN (0, {AFTER_TRACE}) THEN ({time} - {TRACE_OPENS_S * 10**6}) / 1e6 END"
 
 
-DERIVED = {
-    EVENTS.name: (_named(Event), TIER, f"{_seconds('time')} AS time_s", ALLOCS),
-    USAGE.name: (f"{_seconds('start_time')} AS start_s", "(end_time - start_time) / 1e6 AS duration_s", ALLOCS),
-    MACHINES.name: (_named(MachineEvent), f"{_seconds('time')} AS time_s"),
+_EVENT, _TIME_S = f"{_named(Event)} AS event", f"{_seconds('time')} AS time_s"
+_DERIVED = {
+    EVENTS.name: (_EVENT, TIER, _TIME_S, IS_ALLOC, IN_ALLOC),
+    USAGE.name: (
+        f"{_seconds('start_time')} AS start_s",
+        "(end_time - start_time) / 1e6 AS duration_s",
+        IS_ALLOC,
+        IN_ALLOC,
+    ),
+    MACHINES.name: (f"{_named(MachineEvent)} AS event", _TIME_S),
+    COLLECTIONS.name: (_EVENT, TIER, _TIME_S, IS_ALLOC),
 }
 
 
-def create_views(connection: duckdb.DuckDBPyConnection, data: Path, query: str | None = None) -> None:
-    """Adds `instance_events`, `instance_usage` and `machine_events` to a connection of the store.
+def derived_sql(kind: str) -> str:
+    """The column list of that table's view, over its fields and `year`."""
+    return ", ".join(["*", *_DERIVED[kind]])
+
+
+@dataclass(frozen=True)
+class View:
+    """Rows that Python hands to DuckDB for each cell, anew whenever a query scans them."""
+
+    name: str
+    fields: Mapping[str, str]
+    """Each with its Arrow type."""
+    kinds: Collection[str]
+    """The tables that it is made from."""
+    tables: Callable[["CellRows"], Iterator["pa.Table"]]
+    select: str = "*"
+    """The view's columns, over `cell`, `year` and the fields."""
+
+
+def _parsed_rows(kind: Kind, rows: "CellRows") -> Iterator["pa.Table"]:
+    return rows.map(lambda group: group[kind.name], by=None, columns={kind.name: list(kind.fields)}, doing=kind.name)
+
+
+def _observations(rows: "CellRows") -> Iterator["pa.Table"]:
+    from perf_assets.traces.counting.observations import fields_for
+    from perf_assets.traces.counting.table import observation_rows
+
+    columns = fields_for(MEASURES)
+    return rows.map_matrices(observation_rows, by="machine", columns=columns, doing="Observations", placed_only=True)
+
+
+HOLD_FIELDS = tuple(name for name in EVENTS.integers if name not in ("collection_type", "alloc_instance_index"))
+MEASURES = ("request", "reservation", "utilization", "machine_utilization")
+VIEWS = (
+    *(
+        View(
+            kind.name,
+            {name: kind.integers.get(name, "float64") for name in kind.fields},
+            [kind.name],
+            partial(_parsed_rows, kind),
+            derived_sql(kind.name),
+        )
+        for kind in KINDS.values()
+    ),
+    View(
+        "figure8_observations",
+        {name: EVENTS.integers[name] for name in HOLD_FIELDS}
+        | {"outcome_type": "int8", "first_hold": "bool"}
+        | {f"{measure}_{resource}": "float64" for measure in MEASURES for resource in ("cpu", "memory")},
+        FIGURE8_KINDS,
+        _observations,
+        f"* EXCLUDE outcome_type, coalesce({_named(Event, 'outcome_type')}, 'NONE') AS outcome, "
+        f"time = 0 AS before_trace, {_EVENT}, {TIER}, {_TIME_S}, {IN_ALLOC}",
+    ),
+)
+
+
+def create_views(
+    connection: duckdb.DuckDBPyConnection, data: Path, query: str | None = None, cells: Collection[str] | None = None
+) -> None:
+    """Adds `VIEWS` to a connection of the store, over `cells` or over all.
 
     A view opens its files when it is made. Given a `query`, those that it does not name get their columns only.
     """
-    for kind in KINDS.values():
-        if query is None or kind.name in query.lower():
-            parts = [_columns_only(kind, "false"), *_cells(connection, data, kind)]
-        else:
-            parts = [_columns_only(kind, f"error('Write {kind.name} out in the query, so that its files are opened.')")]
-        rows = " UNION ALL ".join(parts)
-        connection.execute(
-            f"CREATE OR REPLACE VIEW {kind.name} AS SELECT *, {', '.join(DERIVED[kind.name])} FROM ({rows})"
-        )
+    for view in VIEWS:
+        create_view(connection, data, view, query, cells)
 
 
-def _cells(connection: duckdb.DuckDBPyConnection, data: Path, kind: Kind) -> Iterator[str]:
+def create_view(
+    connection: duckdb.DuckDBPyConnection,
+    data: Path,
+    view: View,
+    query: str | None = None,
+    cells: Collection[str] | None = None,
+) -> None:
+    if query is None or view.name in query.lower():
+        parts = [_columns_only(view, "false"), *_cells(connection, data, view, cells)]
+    else:
+        parts = [_columns_only(view, f"error('Write {view.name} out in the query, so that its files are opened.')")]
+    connection.execute(f"CREATE OR REPLACE VIEW {view.name} AS SELECT {view.select} FROM ({' UNION ALL '.join(parts)})")
+
+
+def _cells(
+    connection: duckdb.DuckDBPyConnection, data: Path, view: View, cells: Collection[str] | None
+) -> Iterator[str]:
     """One SELECT for each cell, so that a filter on `cell` skips the others' files."""
-    shards = connection.execute(
-        "SELECT cell, year, list(DISTINCT content_hash ORDER BY content_hash) FROM trace_files "
-        f"WHERE status = 'read' AND kind = '{kind.name}' GROUP BY ALL ORDER BY cell"
-    )
-    for cell, year, hashes in shards.fetchall():
-        files = [CellFolder(data, cell).parsed_file(TraceFile(cell, "", kind.name, digest)) for digest in hashes]
-        if lost := next((file for file in files if not file.exists()), None):
-            raise BadInputError(f"{lost} is gone. Read the shards of cell {cell} again with `perf-assets trace`.")
-        yield f"SELECT {sql_literal(cell)}, {year}, * FROM {read_parquet(files, same_schema=True)}"
+    kinds = ", ".join(map(sql_literal, view.kinds))
+    shards = f"SELECT cell, list(trace_files) AS files FROM trace_files WHERE status = 'read' AND kind IN ({kinds})"
+    for number, row in enumerate(dictionaries(connection.execute(f"{shards} GROUP BY cell ORDER BY cell"))):
+        if cells is None or row["cell"] in cells:
+            from perf_assets.traces.groups import open_rows
+
+            files = [TraceFile(**{n: v for n, v in file.items() if n != "publication_id"}) for file in row["files"]]
+            # The query's own threads have the other cores, and most of the memory.
+            engine = LocalEngine(LEAST_MEMORY_MB, cores=1)
+            rows = open_rows(
+                CellFolder(data.resolve(), row["cell"]), files, engine, settings.spill_folder(), alone=False
+            )
+            connection.register(name := f"~{view.name} {number}", _Stream(view, rows))
+            yield f"SELECT {sql_literal(row['cell'])}, {rows.year}, * FROM {sql_name(name)}"
 
 
-def _columns_only(kind: Kind, condition: str) -> str:
-    columns = (f"NULL::{SQL_TYPES.get(kind.integers.get(name, ''), 'DOUBLE')} AS {name}" for name in kind.fields)
+@dataclass(frozen=True)
+class _Stream:
+    """Arrow's stream protocol. DuckDB asks for a stream at each scan, so a view can be read any number of times."""
+
+    view: View
+    rows: "CellRows"
+
+    @property
+    def _schema(self) -> "pa.Schema":
+        import pyarrow as pa
+
+        return pa.schema(self.view.fields.items())
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        import pyarrow as pa
+
+        batches = (batch for table in self.view.tables(self.rows) for batch in table.to_batches())
+        return pa.RecordBatchReader.from_batches(self._schema, batches).__arrow_c_stream__()
+
+
+def _columns_only(view: View, condition: str) -> str:
+    columns = (f"NULL::{SQL_TYPES[arrow_type]} AS {name}" for name, arrow_type in view.fields.items())
     return f"SELECT '' AS cell, 0 AS year, {', '.join(columns)} WHERE {condition}"

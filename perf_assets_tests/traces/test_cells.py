@@ -36,13 +36,13 @@ SHARD = "instance_events-000000000000.json.gz"
 @pytest.fixture
 def parsed(monkeypatch):
     """The kind of each file that was parsed."""
-    kinds, parse = [], shards._parse
+    kinds, parse = [], shards.parse_shard
 
     def noted(file, layout, target):
         kinds.append(layout.kind.name)
         return parse(file, layout, target)
 
-    monkeypatch.setattr(shards, "_parse", noted)
+    monkeypatch.setattr(shards, "parse_shard", noted)
     return kinds
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import random
-from dataclasses import dataclass
 
 import pytest
 
@@ -121,9 +120,8 @@ def random_cell(rng):
     return {"instance_events": events + events[:10], "instance_usage": windows, "machine_events": machines}
 
 
-@dataclass(frozen=True)
 class CrampedEngine(LocalEngine):
-    """So little memory that groups of machines are dealt again and again."""
+    """So little memory that groups of machines are split again and again."""
 
     rows_at_once = 60
 

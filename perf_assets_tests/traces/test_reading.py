@@ -6,10 +6,11 @@ import os
 import subprocess
 import sys
 
-import pyarrow.parquet as pq
 import pytest
 
-from perf_assets.traces.reading import shards
+from perf_assets.traces.kinds import KINDS
+from perf_assets.traces.reading import parsers
+from perf_assets.traces.views import create_views
 from perf_assets_tests.traces.cells import (
     COUNTS,
     SCHEDULE,
@@ -23,6 +24,14 @@ from perf_assets_tests.traces.cells import (
 )
 
 EVENTS, USAGE = TABLES["instance_events"], TABLES["instance_usage"]
+
+
+def parsed_rows(store, kind):
+    with store.connect() as connection:
+        create_views(
+            connection, store.root, query := f"SELECT {', '.join(KINDS[kind].fields)} FROM {kind} ORDER BY ALL"
+        )
+        return connection.execute(query).fetchall()
 
 
 @pytest.mark.parametrize("suffix", ["json.gz", "json", "parquet.gz", "parquet", "csv", "csv.gz"])
@@ -82,21 +91,7 @@ def test_the_2011_trace_is_read_with_its_own_codes(store, tmp_path, usage_column
 def test_unplaced_events_are_kept_with_their_fields(store, tmp_path):
     events = [event(5, 0, machine=None, priority=200, scheduling_class=3, alloc_instance_index=-1)]
     trace(store, write_tables(tmp_path / "cell", instance_events=events))
-    [parsed] = (store.root / "parsed" / "x").glob("instance_events-*")
-    assert list(pq.read_table(parsed).to_pylist()[0].values()) == [
-        5,
-        0,
-        168846390496,
-        0,
-        None,
-        0,
-        -1,
-        0,
-        200,
-        3,
-        0.01,
-        0.01,
-    ]
+    assert parsed_rows(store, "instance_events") == [(5, 0, 168846390496, 0, None, 0, -1, 0, 200, 3, 0.01, 0.01)]
 
 
 def test_googles_own_rows_are_read(store, shared):
@@ -181,12 +176,12 @@ def test_files_past_the_limits_are_refused_within_little_memory(store, tmp_path)
 @pytest.mark.parametrize("in_place", [True, False])
 def test_a_file_replaced_while_it_is_read_is_read_again(store, tmp_path, monkeypatch, in_place):
     folder = write_tables(tmp_path / "cell", instance_events=[event(1, SCHEDULE, cpu=0.001)])
-    shard, parse, replacements = folder / "instance_events-000000000000.json.gz", shards.parse, [EVENTS]
+    shard, parse, replacements = folder / "instance_events-000000000000.json.gz", parsers.parse, [EVENTS]
 
     def parse_then_replace(file, layout):
         yield from parse(file, layout)
         if layout.kind.name == "instance_events" and replacements:
             os.rename(write(shard if in_place else tmp_path / "new.json.gz", replacements.pop()), shard)  # noqa: PTH104
 
-    monkeypatch.setattr(shards, "parse", parse_then_replace)
+    monkeypatch.setattr(parsers, "parse", parse_then_replace)
     assert trace(store, folder)[1].counts == COUNTS

@@ -34,8 +34,8 @@ def test_events_and_tiers_of_2011_are_named_by_its_own_codes(codes):
     assert query(codes, f"SELECT event, priority, tier {tasks} ORDER BY collection_id") == [
         ("SUBMIT", 0, "free"),
         ("SCHEDULE", 1, "free"),
-        ("EVICT", 2, "other"),
-        ("FAIL", 8, "other"),
+        ("EVICT", 2, "batch"),
+        ("FAIL", 8, "batch"),
         ("FINISH", 9, "production"),
         ("KILL", 10, "production"),
         ("LOST", 11, "production"),
@@ -76,9 +76,25 @@ def test_a_view_named_in_a_roundabout_way_is_never_taken_for_empty(story):
         query(story, "SELECT count(*) FROM query_table('instance_' || 'events')")
 
 
-def test_deleted_rows_are_a_message_and_spare_other_queries(story, data, cli):
+def test_lost_rows_are_made_again_or_are_a_message_that_spares_other_queries(story, data, cli):
     shutil.copytree(story, data, symlinks=True)
-    next(data.glob("parsed/a/instance_usage-*")).unlink()
+    parsed = next(data.glob("parsed/a/instance_usage-*"))
+    parsed.write_bytes(b"\xff" + parsed.read_bytes()[1:])
+    assert query(data, "SELECT sum(collection_id) FROM instance_usage") == [(6,)]
 
-    assert "Read the shards of cell a again" in cli("sql", "FROM instance_usage", status=2).stderr
+    parsed.unlink()
+    (data / "traces/a/instance_usage.json").unlink()
+    assert "instance_usage.json are lost or damaged" in cli("sql", "FROM instance_usage", status=2).stderr
     assert query(data, "SELECT count(*) FROM instance_events") == [(8,)]
+
+
+def test_a_view_can_be_scanned_twice_in_one_query(story):
+    assert query(story, "SELECT count(*) FROM instance_events a, instance_events b WHERE a.type = 3") == [(24,)]
+
+
+def test_observations_are_figure_8_before_its_buckets(story):
+    columns = "collection_id, event, tier, outcome, first_hold, before_trace, in_alloc, COLUMNS('_cpu|n_memory')"
+    assert query(story, f"SELECT {columns} FROM figure8_observations ORDER BY time") == [
+        (1, "SCHEDULE", "free", "EVICT", True, False, False, 0.4, 0.5, 0.04, 0.12, 0.12, 0.12, 0.24),
+        (3, "SCHEDULE", "production", "FINISH", True, False, True, 0.1, 0.1, 0.02, 0.05, 0.12, 0.06, 0.24),
+    ]

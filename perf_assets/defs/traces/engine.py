@@ -27,11 +27,11 @@ class TraceEngineResource(dg.ConfigurableResource["TraceEngineResource"]):
     memory_limit_mb: int | None = Field(
         default=None,
         description="Memory to stay within; on a Spark cluster, for each task. "
-        "By default PERF_ASSETS_MEMORY_LIMIT_MB, else 2000.",
+        "By default PERF_ASSETS_MEMORY_LIMIT_MB, else 1000 for each core and at most half of the memory.",
     )
     spill_folder: str | None = Field(
         default=None,
-        description="Where rows wait while a figure is counted. By default PERF_ASSETS_SPILL, else data/spill.",
+        description="Where rows wait while they are regrouped. By default PERF_ASSETS_SPILL, else data/spill.",
     )
     spark: SparkResource
     _spark_engine: "SparkEngine | None" = PrivateAttr(default=None)
@@ -51,7 +51,7 @@ class TraceEngineResource(dg.ConfigurableResource["TraceEngineResource"]):
     @contextmanager
     def started(self, data: Path) -> Iterator[Engine]:
         """The engine for the data folder `data`. The assets of a run share one Spark session."""
-        local = LocalEngine(settings.memory_limit_mb() if self.memory_limit_mb is None else self.memory_limit_mb)
+        local = LocalEngine(self.memory_limit_mb)
         if not self._wants_spark():
             yield local
             return

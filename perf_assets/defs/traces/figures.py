@@ -19,9 +19,9 @@ from perf_assets.store.files import locked
 from perf_assets.text import digest, markdown_text
 from perf_assets.traces.all_cells import all_cells
 from perf_assets.traces.edges import checked
-from perf_assets.traces.figures import DEFAULT_EDGES, published_figures, update_figure
+from perf_assets.traces.figures import CODE_VERSION, DEFAULT_EDGES, published_figures, update_figure
 from perf_assets.traces.files import published_files
-from perf_assets.traces.tables import COVERAGE, FIGURE8, FIGURE8_MACHINE_UTILIZATION
+from perf_assets.traces.tables import COVERAGE, FIGURE8, FIGURE8_MACHINE_UTILIZATION, FIGURE8_SLICES
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +62,7 @@ _PER_CELL: dict[str, Any] = {
     "deps": [trace_files],
     "group_name": "traces",
     "kinds": {"duckdb"},
+    "code_version": CODE_VERSION,
 }
 
 
@@ -108,6 +109,9 @@ def _figure(
     with trace_engine.started(store.root) as engine:
         figure = update_figure(store, table, provenance(context), engine, edges, trace_engine.spill)
     tables = {table: figure.rows(), COVERAGE[table]: [vars(figure.coverage)]}
+    if table is FIGURE8:
+        query = f"SELECT * EXCLUDE publication_id FROM {FIGURE8_SLICES.name} WHERE cell = ? ORDER BY ALL"
+        tables[FIGURE8_SLICES] = store.query(query, [cell])
     publication = str(store.publication(table.name, cell))
     published = Published(publication, {table: table.conform(rows) for table, rows in tables.items()})
     report_tables(context, store, published, partition=cell)
@@ -157,3 +161,4 @@ def draw_all_cells(store: Store) -> tuple[dict[str, Any], str]:
 
 FIGURES = [figure8, figure8_all_cells, figure8_machine_utilization]
 TABLE_SPECS = [table_spec(coverage, [figure.name], "traces", cells) for figure, coverage in COVERAGE.items()]
+TABLE_SPECS.append(table_spec(FIGURE8_SLICES, [FIGURE8.name], "traces", cells))

@@ -1,128 +1,185 @@
 """The observations in a group of machines, and each measure of them. `docs/traces.md` has the definition."""
 
-from collections.abc import Mapping
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from perf_assets.traces.codes import OUTCOMES, WINDOW_US
-from perf_assets.traces.counting.rows import Group, is_end
-from perf_assets.traces.counting.timelines import Clock, Flags, Integers, Timeline, instances, numbered
+from perf_assets.traces.codes import ALLOC_SET, OUTCOMES, WINDOW_US, Event, MachineEvent
+from perf_assets.traces.compiled import Integers
+from perf_assets.traces.counting.timelines import NOBODY, KeyIndex, Timeline, changes, first_and_last
 from perf_assets.traces.kinds import EVENTS, MACHINES, USAGE
+from perf_assets.traces.parsed.columns import NULL
+from perf_assets.traces.parsed.partitioning import Fields, Group
+
+Flags: TypeAlias = NDArray[np.bool_]
 
 RESOURCES = ("cpu", "memory")
+INSTANCE = ("machine_id", "collection_id", "instance_index")
+_TRAITS = ("priority", "collection_type", "alloc_collection_id", "scheduling_class")
+# Events and usage begin with the ids, and go on with the fields that order their rows.
+_FIELDS = {
+    EVENTS.name: (*INSTANCE, "time", "type", *RESOURCES, *_TRAITS),
+    USAGE.name: (*INSTANCE, "start_time", "end_time", *RESOURCES),
+    MACHINES.name: ("machine_id", "time", *RESOURCES, "type", "missing_data_reason"),
+}
+_IDS, _ORDER, _AMOUNTS = slice(0, 3), slice(3, None), slice(5, 7)
+_TIME, _TYPE, _COLLECTION_TYPE, _ALLOC = 3, 4, 8, 9
+_START, _END, _USAGE_ALLOC = 3, 4, 7
+# Added to the type of an end, so that within a microsecond ends come after holds.
+_AFTER_HOLDS = 16
+
+
+def fields_for(measures: Container[str]) -> Fields:
+    usage_alloc = ("alloc_collection_id",) if "machine_utilization" in measures else ()
+    return _FIELDS | {USAGE.name: (*_FIELDS[USAGE.name], *usage_alloc)}
 
 
 @dataclass(frozen=True)
 class Measure:
-    """One value per observation and resource, in billionths."""
+    """In billionths, with a line for each resource and a value for each observation."""
 
-    amounts: Mapping[str, Integers]
+    amounts: Integers
     is_known: Flags
-    out_of: Mapping[str, Integers] | None = None
+    out_of: "Capacity | None" = None
     has_rows: Flags | None = None
     """For usage: whether there is any, at whatever time."""
 
 
+@dataclass(frozen=True)
+class Capacity:
+    stated: Integers
+    """The capacities that the group's machines ever had, with a line for each resource."""
+    which: Integers
+    """For each observation its position among those, or `NOBODY`."""
+
+    @property
+    def is_known(self) -> Flags:
+        return np.asarray(self.which != NOBODY)
+
+
 class Observations:
-    """Each hold of a task, in the order of instance and time."""
+    """Each hold of a task, in the order of time. `group` has the rows on machines, with the fields of `fields_for`."""
 
     def __init__(self, group: Group) -> None:
-        events, self._usage, self._capacities = group[EVENTS.name], group[USAGE.name], group[MACHINES.name]
-        self.incomplete_events = int(np.count_nonzero(~events["is_whole"]))
-        self._events = events = {name: values[events["is_whole"]] for name, values in events.items()}
-        usage, capacities = self._usage, self._capacities
+        self._usage, self._machine_events = group[USAGE.name], group[MACHINES.name]
+        self._events, self.incomplete_events = _holds_and_ends(group[EVENTS.name])
+        events = self._events
+        self._instances, self._machines = KeyIndex(events[_IDS]), KeyIndex(events[:1])
+        self._is_end = events[_TYPE] >= _AFTER_HOLDS
+        self._rows = np.flatnonzero(~self._is_end & (events[_COLLECTION_TYPE] != ALLOC_SET))
+        self._instance, self._machine = self._instances.numbers[self._rows], self._machines.numbers[self._rows]
+        self.time = self.field("time")
 
-        sizes = np.cumsum([len(events["time"]), len(usage["start_time"])])
-        machine = numbered(np.concatenate([rows["machine_id"] for rows in (events, usage, capacities)]))
-        self._event_machine, self._usage_machine, self._capacity_machine = np.split(machine, sizes)
-        ids = (np.concatenate([events[name], usage[name]]) for name in ("collection_id", "instance_index"))
-        instance = instances(machine[: sizes[1]], *ids)
-        event_instance, self._usage_instance = np.split(instance, sizes[:1])
-        owners = int(max(machine.max(initial=0), instance.max(initial=0)))
-        self._clock = Clock(owners, events["time"], usage["start_time"], usage["end_time"], capacities["time"])
+    def field(self, name: str) -> Integers:
+        """That field of the holds."""
+        return np.asarray(self._events[_FIELDS[EVENTS.name].index(name)][self._rows])
 
-        self._ends = is_end(events["type"])
-        self._lives = Timeline(
-            self._clock, event_instance, events["time"], self._ends, events["type"], events["cpu"], events["memory"]
-        )
-        in_order = self._lives.rows
-        self._rows = in_order[(events["is_task"] & ~self._ends)[in_order]]
-        self._instance = event_instance[self._rows]
-        self._machine = self._event_machine[self._rows]
-        self.time = events["time"][self._rows]
+    @cached_property
+    def _by_machine(self) -> Timeline:
+        return Timeline(self._machine, self._machines.count, self.time)
+
+    def _first_and_last_of(self, is_wanted: Flags) -> tuple[Integers, Integers]:
+        owner = np.where(is_wanted, self._instances.numbers, NOBODY)
+        return first_and_last(self._events[_ORDER], owner, self._instances.count)
 
     @cached_property
     def outcome(self) -> Integers:
         """The code of the instance's last end on that machine."""
-        at_end = self._ends[self._lives.rows]
-        instance, rows = self._lives.owner[at_end], self._lives.rows[at_end]
-        is_last = instance != np.append(instance[1:], -1)
-        outcomes = np.full(self._lives.owner.max(initial=0) + 1, OUTCOMES["NONE"])
-        outcomes[instance[is_last]] = self._events["type"][rows[is_last]]
-        return outcomes[self._instance]
+        last = self._first_and_last_of(self._is_end)[1][self._instance]
+        return np.where(last == NOBODY, OUTCOMES["NONE"], self._events[_TYPE][last] - _AFTER_HOLDS)
 
     @cached_property
-    def capacity(self) -> Measure:
+    def is_first_hold(self) -> Flags:
+        """Whether it is the instance's first hold on that machine."""
+        return np.asarray(self._first_and_last_of(~self._is_end)[0][self._instance] == self._rows)
+
+    @cached_property
+    def capacity(self) -> Capacity:
         """The machine's latest at that time, else its first."""
-        capacities = self._capacities
-        stated = Timeline(
-            self._clock, self._capacity_machine, capacities["time"], capacities["cpu"], capacities["memory"]
-        )
-        at = stated.last_until(self._machine, self.time)
-        at += ~stated.belongs(at, self._machine)
-        amounts = {resource: stated.pick(capacities[resource], at) for resource in RESOURCES}
-        return Measure(amounts, stated.belongs(at, self._machine))
+        rows = self._machine_events
+        _, time, _, _, event_type, missing_data_reason = rows
+        amounts = _billionths(rows[2:4])
+        is_stated = (event_type == MachineEvent.ADD.value) | (event_type == MachineEvent.UPDATE.value)
+        is_sound = (time != NULL) & _is_null_or_zero(missing_data_reason) & (amounts > 0).all(axis=0)
+        owner = np.where(is_stated & is_sound, self._machines.find(rows[:1]), NOBODY)
+        order = np.vstack([time, amounts])
+        latest, first = self._by_machine.latest(order, owner), first_and_last(order, owner, self._machines.count)[0]
+        return Capacity(amounts, np.where(latest == NOBODY, first[self._machine], latest))
 
     def request(self) -> Measure:
-        amounts = {resource: self._events[resource][self._rows] for resource in RESOURCES}
-        return Measure(amounts, np.ones(len(self._rows), bool))
+        return Measure(self._events[_AMOUNTS].take(self._rows, axis=1), np.ones(len(self._rows), bool))
 
     def reservation(self) -> Measure:
         """What the top-level instances hold once all events of that microsecond are applied."""
-        in_order = self._lives.rows
-        is_holding = (self._events["is_top_level"] & ~self._ends)[in_order]
-        continues = self._lives.owner[1:] == self._lives.owner[:-1]
-        steps = []
-        for resource in RESOURCES:
-            held = self._events[resource][in_order] * is_holding
-            held[1:] -= held[:-1] * continues
-            steps.append(held)
-        machines = Timeline(self._clock, self._event_machine[in_order], self._events["time"][in_order])
-        totals = machines.totals(self._machine, self.time, *steps)
-        return Measure(dict(zip(RESOURCES, totals, strict=True)), self.capacity.is_known, self.capacity.amounts)
+        events = self._events
+        held = events[_AMOUNTS] * (~self._is_end & _is_null_or_zero(events[_ALLOC]))
+        steps = changes(events[_ORDER], self._instances.numbers, self._instances.count, held)
+        totals = self._by_machine.totals(events[_TIME], self._machines.numbers, steps)
+        return Measure(totals, self.capacity.is_known, self.capacity)
+
+    @cached_property
+    def _windows(self) -> tuple[Integers, Flags]:
+        """The usage rows with their amounts in billionths, and which of them have every field."""
+        usage = self._usage
+        is_whole = usage[: _AMOUNTS.stop].min(axis=0) != NULL
+        usage[_AMOUNTS] = _billionths(usage[_AMOUNTS])
+        return usage, is_whole
 
     def utilization(self) -> Measure:
         """The task's own usage: from its window, the one before a gap, or a first one that starts soon."""
-        usage = self._usage
-        windows = Timeline(
-            self._clock, self._usage_instance, usage["start_time"], usage["end_time"], usage["cpu"], usage["memory"]
-        )
-        at = windows.last_until(self._instance, self.time)
-        has_begun, has_later = windows.belongs(at, self._instance), windows.belongs(at + 1, self._instance)
-        at += ~has_begun
+        usage, is_whole = self._windows
+        if not is_whole.any():
+            nothing = np.zeros(len(self._rows), bool)
+            return Measure(np.zeros((len(RESOURCES), len(nothing)), np.int64), nothing, has_rows=nothing)
+        order, owner = usage[_START : _AMOUNTS.stop], np.where(is_whole, self._instances.find(usage[_IDS]), NOBODY)
+        latest = Timeline(self._instance, self._instances.count, self.time).latest(order, owner)
+        first, last = (rows[self._instance] for rows in first_and_last(order, owner, self._instances.count))
+        has_begun, has_rows = latest != NOBODY, first != NOBODY
+        window = np.where(has_begun, latest, first)
         is_known = np.where(
             has_begun,
-            has_later | (self.time < windows.pick(usage["end_time"], at)),
-            has_later & (windows.pick(usage["start_time"], at) - WINDOW_US <= self.time),
+            (self.time < usage[_START][last]) | (self.time < usage[_END][window]),
+            has_rows & (usage[_START][window] - WINDOW_US <= self.time),
         )
-        amounts = {resource: windows.pick(usage[resource], at) for resource in RESOURCES}
-        return Measure(amounts, is_known, has_rows=has_begun | has_later)
+        return Measure(usage[_AMOUNTS].take(window, axis=1), is_known, has_rows=has_rows)
 
     def machine_utilization(self) -> Measure:
         """The summed usage of the top-level instances whose windows contain that time. Unknown if none does."""
-        usage = self._usage
-        used = np.flatnonzero(usage["is_top_level"] & (usage["start_time"] < usage["end_time"]))
-        bounds = np.concatenate([usage["start_time"][used], usage["end_time"][used]])
-        changes = Timeline(self._clock, np.tile(self._usage_machine[used], 2), bounds)
-        opening = [np.ones(len(used), np.int64), *(usage[resource][used] for resource in RESOURCES)]
-        windows, *totals = changes.totals(
-            self._machine, self.time, *(np.concatenate([step, -step]) for step in opening)
-        )
-        return Measure(
-            dict(zip(RESOURCES, totals, strict=True)),
-            windows > 0,
-            self.capacity.amounts,
-            has_rows=np.isin(self._machine, self._usage_machine[used]),
-        )
+        usage, is_whole = self._windows
+        is_used = is_whole & _is_null_or_zero(usage[_USAGE_ALLOC]) & (usage[_START] < usage[_END])
+        owner = np.where(is_used, self._machines.find(usage[:1]), NOBODY)
+        steps = np.vstack([np.ones_like(owner), usage[_AMOUNTS]])
+        opened, closed = (self._by_machine.totals(usage[bound], owner, steps) for bound in (_START, _END))
+        in_use = opened - closed
+        has_rows = np.bincount(owner + 1, minlength=self._machines.count + 1)[self._machine + 1] > 0
+        return Measure(in_use[1:], in_use[0] > 0, self.capacity, has_rows)
+
+
+def _holds_and_ends(events: Integers) -> tuple[Integers, int]:
+    """The events that take part, by time and with amounts in billionths, and how many lack a field to do so."""
+    event_type = events[_TYPE]
+    is_end = (event_type >= Event.EVICT.value) & (event_type <= Event.LOST.value)
+    is_hold = (event_type == Event.SCHEDULE.value) | (event_type == Event.UPDATE_RUNNING.value)
+    has_request = events[_AMOUNTS].min(axis=0) != NULL
+    is_whole = (events[: _TIME + 1].min(axis=0) != NULL) & (is_end | has_request)
+    takes_part = is_end | is_hold
+    event_type += is_end * _AFTER_HOLDS
+    rows = np.flatnonzero(takes_part & is_whole)
+    events = events.take(rows[np.argsort(events[_TIME][rows])], axis=1)
+    events[_AMOUNTS] = _billionths(events[_AMOUNTS])
+    return events, int(np.count_nonzero(takes_part)) - len(rows)
+
+
+def _billionths(amounts: Integers) -> Integers:
+    """Integers, so that sums and comparisons do not depend on the order of the rows. Null gives 0."""
+    scaled = amounts.view(np.float64) * 1e9
+    scaled += 0.5
+    return np.asarray(np.floor(scaled, out=scaled).astype(np.int64))
+
+
+def _is_null_or_zero(values: Integers) -> Flags:
+    return np.asarray((values == 0) | (values == NULL))

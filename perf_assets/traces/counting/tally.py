@@ -1,62 +1,112 @@
-"""Counts the observations of a group of machines into buckets."""
+"""Counts the observations of a cell into buckets, one group of machines at a time."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import SupportsInt
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from perf_assets.traces.codes import OUTCOMES
-from perf_assets.traces.counting.observations import RESOURCES, Measure, Observations
-from perf_assets.traces.counting.rows import Group
-from perf_assets.traces.counting.timelines import Integers
+from perf_assets.traces.codes import OUTCOMES, TIERS
+from perf_assets.traces.compiled import Integers, compiled
+from perf_assets.traces.counting.observations import RESOURCES, Measure, Observations, fields_for
 from perf_assets.traces.edges import BILLION, Edges, billionths
+from perf_assets.traces.groups import CellRows
+from perf_assets.traces.parsed.partitioning import Group
 
-Tally = Counter[tuple[str, ...]]
-"""By (measure, resource, bucket, outcome), and by the one-word name of each count of coverage. Tallies add up."""
+# The axes of a measure's counts, after resource and bucket: outcome, tier, before the trace, first hold.
+_SLICES = (len(OUTCOMES), 1 + max(map(len, TIERS.values())), 2, 2)
+_OUTCOME_POSITIONS = np.zeros(max(OUTCOMES.values()) + 2, np.int64)
+_OUTCOME_POSITIONS[list(OUTCOMES.values())] = range(len(OUTCOMES))
 
-_SLOTS = max(OUTCOMES.values()) + 2
+
+class Slice(NamedTuple):
+    measure: str
+    resource: str
+    bucket: int
+    outcome: str
+    tier: str | None
+    before_trace: bool
+    first_hold: bool
 
 
-def tally(edges: Edges, group: Group) -> Tally:
+@dataclass(frozen=True)
+class Tally:
+    counts: dict[str, Integers]
+    """For each measure, by resource, bucket and slice."""
+    coverage: dict[str, int]
+
+
+def count_cell(rows: CellRows, edges: Edges) -> tuple[Counter[Slice], Counter[str]]:
+    """The counts that are not zero, and the counts of coverage."""
+    count = partial(_tally, edges, rows.year)
+    tallies = rows.map_matrices(count, by="machine", columns=fields_for(edges), doing="Counting", placed_only=True)
+    return _add_up(tallies, rows.year)
+
+
+def _tally(edges: Edges, year: int, group: Group) -> Tally:
     observed = Observations(group)
-    counts: Tally = Counter()
-    coverage: dict[str, SupportsInt] = {
+    before_trace = observed.time == 0
+    coverage = {
         "observations": len(observed.time),
-        "at_time_zero": np.count_nonzero(observed.time == 0),
+        "at_time_zero": np.count_nonzero(before_trace),
         "without_outcome": np.count_nonzero(observed.outcome == OUTCOMES["NONE"]),
         "without_capacity": np.count_nonzero(~observed.capacity.is_known),
         "incomplete_events": observed.incomplete_events,
     }
+    priority = observed.field("priority")
+    tier = sum(priority >= least for least in TIERS[year].values())
+    axes = (_OUTCOME_POSITIONS[observed.outcome], tier, before_trace, observed.is_first_hold)
+    slices = np.ravel_multi_index(axes, _SLICES)
+    counts = {}
     for name, measure_edges in edges.items():
         measure: Measure = getattr(observed, name)()
         if measure.has_rows is not None:
             coverage["without_usage"] = np.count_nonzero(~measure.is_known)
             coverage["outside_usage"] = np.count_nonzero(~measure.is_known & measure.has_rows)
-        counted = measure.is_known & observed.capacity.is_known if measure.out_of else measure.is_known
-        for resource in RESOURCES:
-            out_of = measure.out_of[resource][counted] if measure.out_of else None
-            buckets = _buckets(measure.amounts[resource][counted], out_of, billionths(measure_edges))
-            cells = np.bincount(
-                buckets * _SLOTS + observed.outcome[counted] + 1, minlength=(len(measure_edges) + 1) * _SLOTS
-            )
-            for bucket, row in enumerate(cells.reshape(-1, _SLOTS).tolist()):
-                counts.update(
-                    {(name, resource, str(bucket), outcome): row[code + 1] for outcome, code in OUTCOMES.items()}
-                )
-    counts.update({(name,): int(count) for name, count in coverage.items()})
-    return +counts
+        counts[name] = _histograms(measure, billionths(measure_edges), slices)
+    return Tally(counts, {name: int(count) for name, count in coverage.items()})
 
 
-def _buckets(amounts: Integers, out_of: Integers | None, edges: Sequence[int]) -> Integers:
-    """A value on an edge goes up."""
-    if out_of is None:
-        return np.searchsorted(edges, amounts, side="right")
-    # amount / capacity >= edge / BILLION, cross-multiplied in Python's integers, which cannot overflow.
-    capacities = np.unique(out_of)
-    which = np.searchsorted(capacities, out_of)
-    buckets = np.zeros(len(amounts), np.int64)
-    for edge in edges:
-        least = np.array([-(-edge * capacity // BILLION) for capacity in capacities.tolist()], np.int64)
-        buckets += amounts >= least[which]
-    return buckets
+def _histograms(measure: Measure, edges: Sequence[int], slices: Integers) -> Integers:
+    counts = np.zeros((len(RESOURCES), len(edges) + 1, np.prod(_SLICES)), np.int64)
+    for resource, amounts in enumerate(measure.amounts):
+        if measure.out_of:
+            capacities, position = np.unique(measure.out_of.stated[resource], return_inverse=True)
+            scale = np.append(position, -1)[measure.out_of.which]
+        else:
+            capacities, scale = np.array([BILLION]), np.zeros_like(amounts)
+        # amount / capacity >= edge / BILLION, cross-multiplied in Python's integers, which cannot overflow.
+        least = [-(-edge * capacity // BILLION) for capacity in capacities.tolist() for edge in edges]
+        thresholds = np.array(least, np.int64).reshape(-1, len(edges))
+        _count(amounts, np.where(measure.is_known, scale, -1), thresholds, slices, counts[resource])
+    return counts
+
+
+@compiled
+def _count(amounts: Integers, scale: Integers, thresholds: Integers, slices: Integers, counts: Integers) -> None:
+    """An amount goes up a bucket for each of its scale's thresholds that it reaches. Without a scale it is unknown."""
+    for row in range(len(amounts)):
+        if scale[row] >= 0:
+            bucket = 0
+            for edge in range(thresholds.shape[1]):
+                bucket += amounts[row] >= thresholds[scale[row], edge]
+            counts[bucket, slices[row]] += 1
+
+
+def _add_up(tallies: Iterable[Tally], year: int) -> tuple[Counter[Slice], Counter[str]]:
+    totals: dict[str, Integers] = {}
+    coverage: Counter[str] = Counter()
+    for part in tallies:
+        totals = {measure: counts + totals.get(measure, 0) for measure, counts in part.counts.items()}
+        coverage.update(part.coverage)
+    outcomes, tiers = list(OUTCOMES), [None, *TIERS[year]]
+    slices: Counter[Slice] = Counter()
+    for measure, flat in totals.items():
+        counts = flat.reshape(len(RESOURCES), -1, *_SLICES)
+        for position in np.argwhere(counts).tolist():
+            resource, bucket, outcome, tier, before_trace, first_hold = position
+            names = (RESOURCES[resource], bucket, outcomes[outcome], tiers[tier], before_trace == 1, first_hold == 1)
+            slices[Slice(measure, *names)] = int(counts[tuple(position)])
+    return slices, coverage

@@ -1,1 +1,1 @@
-"""From a file as someone has it to a Parquet file of typed rows."""
+"""From a file as someone has it to typed rows in `parsed/`."""

@@ -1,96 +1,68 @@
-"""Parses JSON lines with DuckDB, fed by isal, which inflates three times as fast as DuckDB does."""
+"""Cuts the wanted fields out of JSON lines as text. They get their types as those of CSV do."""
 
 import codecs
-import io
-import json
-import threading
-from array import array
 from collections.abc import Iterator
-from itertools import chain
-from typing import IO, cast
+from typing import IO
 
-import duckdb
 import msgspec
+import numpy as np
 import pyarrow as pa
 
-from perf_assets.store.duck import connect
-from perf_assets.traces.kinds import USAGE, Kind
+from perf_assets.traces.kinds import Kind
+from perf_assets.traces.reading.json_scanner import Keys, scan_lines
 from perf_assets.traces.reading.layout import Layout
 from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
 
-BLOCKS = pa.schema([("block", pa.string())])
-
-_thread = threading.local()
-
-
-def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
-    # An error raised into DuckDB comes back as mere text, so it waits here instead.
-    stopped_by: list[Exception] = []
-
-    def feed() -> Iterator[pa.RecordBatch]:
-        try:
-            yield from map(_as_text, _blocks(file))
-        except (UnreadableShardError, OSError) as error:
-            stopped_by.append(error)
-
-    try:
-        with _database().cursor() as connection:
-            connection.execute("SET enable_progress_bar = false")
-            connection.register("blocks", pa.RecordBatchReader.from_batches(BLOCKS, feed()).__arrow_c_stream__())
-            for batch in connection.sql(_query(layout.kind)).to_arrow_reader(1 << 15):
-                yield pa.Table.from_batches([batch])
-    except (duckdb.Error, OSError, UnicodeDecodeError) as error:
-        raise UnreadableShardError(_broken_line(file) or str(error).splitlines()[0][:300]) from None
-    if stopped_by:
-        raise stopped_by[0]
+BLOCK_BYTES = 4 << 20
+BATCH_ROWS = 1 << 15
+LARGEST_ARRAY = 64 << 20
 
 
-def _database() -> duckdb.DuckDBPyConnection:
-    """One for each thread, since opening it takes longer than parsing a small shard."""
-    if not hasattr(_thread, "database"):
-        # Reading ahead would fill memory whenever the file is quicker than the parser.
-        _thread.database = connect(threads="1", read_ahead_depth="0")
-    return cast(duckdb.DuckDBPyConnection, _thread.database)
+def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
+    keys, names = _keys(layout.kind), list(layout.kind.fields)
+    lines_before = 0
+    for block in _array_as_lines(file) if layout.is_array else _blocks(file):
+        text = np.frombuffer(block.toreadonly(), np.uint8)
+        # Pages that are never touched cost nothing, so each field can have room for the whole block.
+        values = np.frombuffer(pa.allocate_buffer(len(names) * len(text)), np.uint8).reshape(len(names), len(text))
+        at = 0
+        while at < len(text):
+            offsets = np.empty((len(names), BATCH_ROWS + 1), np.int32)
+            validity = np.zeros((len(names), BATCH_ROWS // 8), np.uint8)
+            at, rows, lines, is_broken = scan_lines(text, at, keys, values, offsets, validity)
+            lines_before += lines
+            if is_broken:
+                raise UnreadableShardError(
+                    f"line {lines_before + 1:,} is not a whole JSON object (truncated or corrupt?). Download it again."
+                )
+            buffers = (list(map(pa.py_buffer, parts)) for parts in zip(validity, offsets, values, strict=True))
+            yield pa.RecordBatch.from_arrays([pa.Array.from_buffers(pa.string(), rows, its) for its in buffers], names)
+
+
+def _keys(kind: Kind) -> Keys:
+    """The fields in their order, then the object that holds the amounts."""
+    names = [*kind.fields.values(), *filter(None, [kind.resources])]
+    quoted = [f'"{name.rpartition(".")[2]}"'.encode() for name in names]
+    spelled = np.array(quoted, "S32").view(np.uint8).reshape(len(names), 32)
+    return Keys(spelled, np.array([len(key) for key in quoted]), len(kind.integers), len(kind.fields))
 
 
 def _blocks(file: IO[bytes]) -> Iterator[memoryview]:
-    return (block[3:] if bytes(block[:3]) == codecs.BOM_UTF8 else block for block in line_blocks(file))
+    return (block[3:] if bytes(block[:3]) == codecs.BOM_UTF8 else block for block in line_blocks(file, BLOCK_BYTES))
 
 
-def _as_text(block: memoryview) -> pa.RecordBatch:
-    """The block as one string, without a copy."""
-    offsets = pa.py_buffer(array("i", [0, len(block)]))
-    return pa.record_batch([pa.StringArray.from_buffers(1, offsets, pa.py_buffer(block))], BLOCKS)
-
-
-def _broken_line(file: IO[bytes]) -> str | None:
-    """DuckDB's error does not say where."""
-    lines = chain.from_iterable(io.BytesIO(block) for block in _blocks(file))
-    for number, line in enumerate(lines, 1):
-        try:
-            msgspec.json.decode(line if line.strip() else b"{}")
-        except (ValueError, RecursionError):
-            return f"line {number:,} is not a whole JSON object (truncated or corrupt?). Download it again."
-    return None
-
-
-def _query(kind: Kind) -> str:
-    # Integers are read as text, because DuckDB would take a mangled id such as 1.68846E+11 for a number.
-    shape = dict.fromkeys(kind.integers, "VARCHAR") | {kind.resources: {"cpus": "DOUBLE", "memory": "DOUBLE"}}
-    row = f"from_json(line, '{json.dumps(shape)}')"
-    if kind is USAGE:
-        # In Google's usage rows, the last field that is kept is the first nested one. Seven tenths of the text follow.
-        start = f"""try(from_json(split_part(line, '}}', 1) || '}}}}', '{json.dumps(shape)}'))"""
-        row = f"if(suffix(line, ']}}'), {start}, {row})"
-
-    def field(name: str, dotted: str) -> str:
-        if name in kind.integers and kind is not USAGE:
-            return f"row.{dotted} AS {name}"
-        # A second look, at the whole line, finds a field that stands later and fails on an amount that is no number.
-        again = f"(line ->> '$.{dotted}')" + ("" if name in kind.integers else "::DOUBLE")
-        return f"coalesce(row.{dotted}, {again}) AS {name}"
-
-    return f"""
-        WITH lines AS (SELECT unnest(string_split(block, chr(10))) AS line FROM blocks)
-        SELECT {", ".join(field(*names) for names in kind.fields.items())}
-        FROM (SELECT line, {row} AS row FROM lines WHERE if(prefix(line, '{{'), true, regexp_matches(line, '\\S')))"""
+def _array_as_lines(file: IO[bytes]) -> Iterator[memoryview]:
+    """One array of objects, as BigQuery's console saves a result."""
+    text = bytearray()
+    for block in _blocks(file):
+        text += block
+        if len(text) > LARGEST_ARRAY:
+            raise UnreadableShardError(
+                f"it is one JSON array of over {LARGEST_ARRAY >> 20} MB. Write one object per line: jq -c '.[]' does."
+            )
+    try:
+        objects = msgspec.json.decode(text.replace(b"\n", b" "), type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):
+        raise UnreadableShardError("it is not a whole JSON array (truncated or corrupt?). Download it again.") from None
+    for first in range(0, len(objects), BATCH_ROWS):
+        yield memoryview(b"\n".join(objects[first : first + BATCH_ROWS]))

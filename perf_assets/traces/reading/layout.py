@@ -1,17 +1,18 @@
-"""Tells from a file's name and its first rows which table it holds, and where the fields are."""
+"""Tells from a file's first rows which table it holds, and where the fields are."""
 
 import csv
 import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, Literal
 
 import pyarrow.parquet as pq
 
 from perf_assets.delimited import find_header
-from perf_assets.traces.kinds import EVENTS, KINDS_BY_TABLE, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
+from perf_assets.traces.kinds import COLLECTIONS, EVENTS, KINDS_BY_TABLE, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
 from perf_assets.traces.reading.source import (
     NotAShardError,
     UnreadableShardError,
@@ -21,6 +22,8 @@ from perf_assets.traces.reading.source import (
 )
 
 SAMPLE_BYTES = 1 << 20
+ALLOC_FIELDS = ("collection_type", "alloc_collection_id")
+_NEXT_OBJECT = re.compile(r"[\s\[,]*(?=\{)")
 
 _TASK_USAGE = "start_time end_time collection_id instance_index machine_id cpu memory"
 HEADERLESS = {
@@ -32,6 +35,7 @@ HEADERLESS = {
     ("task_usage", 19): (2011, _TASK_USAGE),
     ("task_usage", 20): (2011, _TASK_USAGE),
     ("machine_events", 6): (2011, "time machine_id type - cpu memory"),
+    ("job_events", 8): (2011, "time - collection_id type - scheduling_class"),
     ("instance_usage", 38): (2019, f"{' '.join(USAGE.integers)} cpu memory"),
 }
 
@@ -47,10 +51,16 @@ class Layout:
     separator: str = ","
     width: int = 0
     lines_above: int = 0
+    is_array: bool = False
+    """For JSON: whether the rows stand in one array, and not one on each line."""
+    absent: tuple[str, ...] = ()
+    """The optional fields that a self-made export has left out."""
 
 
 def identify(file: IO[bytes], table: str | None) -> Layout:
-    size = file.seek(0, os.SEEK_END)
+    """The layout of an open shard. `table` is the one that its name states, if any."""
+    file.seek(0, os.SEEK_END)
+    size = file.tell()
     if not size:
         raise UnreadableShardError("it is empty (incomplete download?). Download it again, or remove it.")
     file.seek(0)
@@ -63,24 +73,34 @@ def identify(file: IO[bytes], table: str | None) -> Layout:
     rows = round(sample.count(b"\n") * (1 if is_whole else size * unpacked_ratio(file) / len(sample)))
     text = sample[: 1 << 16].decode("utf-8-sig", errors="replace")
     if "\0" in text:
-        raise UnreadableShardError("it is neither Parquet nor UTF-8 text, plain or gzipped. Save it as one of those.")
-    if text.lstrip().startswith("{") or (table and not text.strip()):
-        return _json(_first_keys(text), table, rows)
+        error = UnreadableShardError if table else NotAShardError
+        raise error("it is neither Parquet nor UTF-8 text, plain or gzipped. Save it as one of those.")
+    if re.match(r"\s*(\{|\[\s*[{\]])", text) or (table and not text.strip()):
+        return _json(text.lstrip(), table, rows)
     return _csv(text, table, rows)
 
 
-def _json(keys: list[str], table: str | None, rows: int) -> Layout:
-    kind = KINDS_BY_TABLE[table] if table else _kind_of(keys)
-    if (flat := kind.fields["cpu"]) in keys:
+def _json(text: str, table: str | None, lines: int) -> Layout:
+    first_rows, length = _first_objects(text)
+    keys = list({key: None for row in first_rows for key in row})
+    kind = _kind_of(keys, table)
+    if kind.resources and (flat := kind.fields["cpu"]) in keys:
         raise UnreadableShardError(f"it has the key {flat}, where Google's JSON nests. Export it as CSV or Parquet.")
-    return Layout(kind, "json", rows)
+    is_array = text.startswith("[")
+    rows = max(lines * len(first_rows) // (text.count("\n", 0, length) + 1), len(first_rows)) if is_array else lines
+    # Google leaves out null fields, so only a field that it always writes tells of a column that was not exported.
+    absent = [name for name in ALLOC_FIELDS if keys and name in kind.fields and name not in keys]
+    return Layout(kind, "json", rows, is_array=is_array, absent=tuple(absent))
 
 
-def _first_keys(text: str) -> list[str]:
-    try:
-        return list(json.loads(text.lstrip().partition("\n")[0]))
-    except (ValueError, RecursionError):
-        return []
+def _first_objects(text: str) -> tuple[list[dict[str, object]], int]:
+    """The whole objects at the start of JSON lines or of an array, and where they end."""
+    objects, end, decoder = [], 0, json.JSONDecoder()
+    with suppress(ValueError, RecursionError):
+        while start := _NEXT_OBJECT.match(text, end):
+            row, end = decoder.raw_decode(text, start.end())
+            objects.append(row)
+    return objects, end
 
 
 def _parquet(file: IO[bytes], table: str | None) -> Layout:
@@ -90,38 +110,32 @@ def _parquet(file: IO[bytes], table: str | None) -> Layout:
     with as_corrupt_parquet():
         metadata = pq.read_metadata(file)
         names = [column.path for column in metadata.schema]
-    kind = KINDS_BY_TABLE[table] if table else _kind_of(names)
+    kind = _kind_of(names, table)
     columns = {name: names[position] for name, position in _positions(kind, names).items()}
-    return Layout(kind, "parquet", metadata.num_rows, columns=columns)
+    return Layout(kind, "parquet", metadata.num_rows, columns=columns, absent=_absent(kind, columns))
 
 
 def _csv(text: str, table: str | None, rows: int) -> Layout:
     header = find_header(text, lambda names: _is_header(names) or _is_data(names, table))
     if not header:
         widths = " or ".join(str(width) for known, width in HEADERLESS if known == table)
-        raise (UnreadableShardError if table else NotAShardError)(
-            f"it holds no JSON lines, no CSV header with Google's field names, and no rows of {widths} columns."
-            if widths
-            else _UNKNOWN
-        )
+        if not widths:
+            raise (UnreadableShardError if table else NotAShardError)(_NO_FIELDS if table else _UNKNOWN)
+        raise UnreadableShardError(f"{_NO_FIELDS[:-1]}, and no rows of {widths} columns.")
     if _is_header(header.names):
-        if "instance_events_type" in header.names:
-            raise UnreadableShardError(
-                "this is the Kaggle sample, which has no machine capacities and no KILL events, so it cannot give "
-                "figure 8. Fetch Google's own shards with `perf-assets download`."
-            )
-        kind, year, lines_above = (
-            KINDS_BY_TABLE[table] if table else _kind_of(header.names),
-            2019,
-            header.lines_above + 1,
-        )
+        kind, year, lines_above = _kind_of(header.names, table), 2019, header.lines_above + 1
         positions = _positions(kind, header.names)
     else:
         kind, lines_above = KINDS_BY_TABLE[str(table)], _titles(text, header.lines_above, header.separator)
         year, names = HEADERLESS[str(table), _width(header.names, table)]
         positions = {name: position for position, name in enumerate(names.split()) if name != "-"}
     columns = {name: str(position) for name, position in positions.items()}
-    return Layout(kind, "csv", rows, year, columns, header.separator, len(header.names), lines_above)
+    absent = _absent(kind, columns) if year == 2019 else ()
+    return Layout(kind, "csv", rows, year, columns, header.separator, len(header.names), lines_above, absent=absent)
+
+
+def _absent(kind: Kind, columns: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(name for name in kind.fields if name not in columns)
 
 
 def _titles(text: str, first_row: int, separator: str) -> int:
@@ -157,15 +171,23 @@ def _positions(kind: Kind, names: list[str]) -> dict[str, int]:
     return {name: plain.index(column) for name, column in wanted.items() if column in plain}
 
 
+_NO_FIELDS = "it holds no JSON lines and no CSV header with Google's field names."
 _UNKNOWN = (
-    "it is not a shard of Google's traces: neither its name nor its fields are those of instance_events, "
-    "instance_usage, machine_events, task_events or task_usage. Move it away."
+    "it is not a shard of Google's traces: neither its name nor its fields are those of a table that is read "
+    f"({', '.join(KINDS_BY_TABLE)})."
 )
 
 
-def _kind_of(names: Iterable[str]) -> Kind:
+def _kind_of(names: Iterable[str], table: str | None) -> Kind:
     plain = set(map(_plain, names))
-    for kind in (USAGE, EVENTS, MACHINES):
+    if "instance_events_type" in plain:
+        raise UnreadableShardError(
+            "this is the Kaggle sample, which has no machine capacities and no KILL events, so it cannot give "
+            "figure 8. Fetch Google's own shards with `perf-assets download`."
+        )
+    if table:
+        return KINDS_BY_TABLE[table]
+    for kind in (USAGE, EVENTS, MACHINES, COLLECTIONS):
         if plain >= set(kind.never_empty):
             return kind
     raise NotAShardError(_UNKNOWN)

@@ -3,14 +3,13 @@
 import io
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import xxhash
 
 from perf_assets.errors import BadInputError
@@ -19,10 +18,10 @@ from perf_assets.traces.buckets import Bucket, ObjectReader, RefusedError, is_ur
 from perf_assets.traces.files import CANNOT_BE_OPENED, CellFolder, TraceFile, stamp_of, stamped_object
 from perf_assets.traces.kinds import PARSER_VERSION
 from perf_assets.traces.naming import shard_name, table_of
-from perf_assets.traces.reading.layout import Layout, identify
-from perf_assets.traces.reading.parsers import parse
+from perf_assets.traces.parsed.files import ParsedFile, describe, first_parsers_file
+from perf_assets.traces.reading.layout import identify
+from perf_assets.traces.reading.parsers import parse_shard
 from perf_assets.traces.reading.source import NotAShardError, UnreadableShardError
-from perf_assets.traces.reading.values import schema_of, typed
 
 ATTEMPTS = 3
 TEXT_REQUEST_BYTES = 16 << 20
@@ -67,7 +66,7 @@ def parse_again(cell: CellFolder, shard: TraceFile) -> None:
         with _opened(cell, shard) as source:
             if source.content_hash() != shard.content_hash:
                 raise UnreadableShardError("it has changed since.")
-            _parse(source.file, identify(source.file, table_of(shard.path)), cell.parsed_file(shard))
+            parse_shard(source.file, identify(source.file, table_of(shard.path)), cell.parsed_file(shard))
     except (UnreadableShardError, RefusedError) as error:
         raise BadInputError(
             f"The parsed rows of {shard.path} are lost or damaged, and {error} Bring the file back and run "
@@ -80,13 +79,14 @@ def _read(cell: CellFolder, shard: TraceFile, source: _Opened) -> TraceFile:
         layout = identify(source.file, table_of(shard.path))
         shard = replace(shard, kind=layout.kind.name, format=layout.format, year=layout.year)
         target = cell.parsed_file(shard)
-        if not target.exists() and not _copy_from_another_cell(target):
-            _parse(source.file, layout, target)
+        if not (parsed := _current(target) or _copy_from_another_cell(target)):
+            parsed = parse_shard(source.file, layout, target)
             if source.stamp() != shard.stamp:
                 target.unlink()
                 return shard
-        parsed = pq.read_metadata(target)
-        return replace(shard, status="read", row_count=parsed.num_rows, rows_hash=parsed.metadata[b"rows"].decode())
+        first_parsers_file(target).unlink(missing_ok=True)
+        absent = ",".join(parsed.absent) or None
+        return replace(shard, status="read", row_count=parsed.rows, rows_hash=parsed.rows_hash, absent_columns=absent)
     except NotAShardError:
         return replace(shard, status="ignored", note="neither its name nor its fields are those of a trace's table.")
     except UnreadableShardError as error:
@@ -119,12 +119,17 @@ def _opened(cell: CellFolder, shard: TraceFile, text_request_bytes: int = TEXT_R
         yield _Opened(file, size, lambda: _hash(file), lambda: stamp_of(os.fstat(file.fileno())))
 
 
-def _copy_from_another_cell(target: Path) -> bool:
+def _current(path: Path) -> ParsedFile | None:
+    parsed = describe(path)
+    return parsed if parsed and parsed.is_current else None
+
+
+def _copy_from_another_cell(target: Path) -> ParsedFile | None:
     """Each cell has its own copy, so that it can delete what it no longer needs without asking the others."""
-    if twin := next(target.parent.parent.glob(f"*/{target.name}"), None):
+    if twin := next(filter(_current, target.parent.parent.glob(f"*/{target.name}")), None):
         with suppress(FileNotFoundError), staged(target) as draft:
             shutil.copyfile(twin, draft)
-    return target.exists()
+    return _current(target)
 
 
 def _hash(file: IO[bytes]) -> str:
@@ -133,46 +138,3 @@ def _hash(file: IO[bytes]) -> str:
     while block := file.read(1 << 22):
         digest.update(block)
     return digest.hexdigest()
-
-
-ROW_GROUP = 1 << 18
-# Rows are in no order, so statistics and dictionaries would save nothing. Split bytes compress twice as fast.
-QUICK_PARQUET = {
-    "compression": "lz4",
-    "use_byte_stream_split": True,
-    "use_dictionary": False,
-    "write_statistics": False,
-}
-
-
-def _parse(file: IO[bytes], layout: Layout, target: Path) -> None:
-    with staged(target) as draft:
-        _write(draft, (typed(rows, layout) for rows in parse(file, layout)), layout)
-
-
-def _write(path: Path, batches: Iterable[pa.Table], layout: Layout) -> None:
-    schema = schema_of(layout.kind)
-    digest = xxhash.xxh3_128(f"{layout.kind.name} {layout.year}".encode())
-    never_seen = None
-    with pa.OSFile(str(path), "wb") as sink, pq.ParquetWriter(sink, schema, **QUICK_PARQUET) as writer:
-        for rows in _row_groups(batches):
-            writer.write_table(rows)
-            for column in rows.columns:
-                digest.update((column.fill_null(-2) if column.null_count else column).to_numpy())
-            empty = [name for name in layout.kind.never_empty if rows[name].null_count == len(rows)]
-            never_seen = empty if never_seen is None else [name for name in never_seen if name in empty]
-        if never_seen:
-            raise UnreadableShardError(f"no row has {' or '.join(never_seen)}, so it does not hold {layout.kind.name}.")
-        writer.add_key_value_metadata({"rows": digest.hexdigest()})
-
-
-def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Of one fixed size, so that the hash of the rows does not depend on how the file was packed."""
-    waiting = None
-    for batch in batches:
-        waiting = batch if waiting is None else pa.concat_tables([waiting, batch])
-        while len(waiting) >= ROW_GROUP:
-            yield waiting.slice(0, ROW_GROUP).combine_chunks()
-            waiting = waiting.slice(ROW_GROUP)
-    if waiting:
-        yield waiting.combine_chunks()

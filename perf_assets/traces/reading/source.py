@@ -39,7 +39,9 @@ def line_blocks(file: IO[bytes], size: int = 1 << 20) -> Iterator[memoryview]:
         while filled := stream.readinto((buffer := _allocate(size + USUAL_LINE))[:size]):  # type: ignore[union-attr]
             rest = stream.readline(LONGEST_LINE)
             if len(rest) == LONGEST_LINE:
-                raise UnreadableShardError(f"a line is longer than {LONGEST_LINE >> 20} MB, so this is no trace shard.")
+                raise UnreadableShardError(
+                    f"a line is longer than {LONGEST_LINE >> 20} MB. Write one row on each line."
+                )
             if len(rest) > USUAL_LINE:
                 buffer = memoryview(bytes(buffer[:filled]) + rest)
             else:
