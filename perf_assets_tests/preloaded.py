@@ -20,6 +20,7 @@ LIBRARIES = (
     "dagster",
     "dagster._core.storage.event_log.sqlite.sqlite_event_log",
     "dagster._core.storage.runs.sqlite.sqlite_run_storage",
+    "numba",
     "pandas",
     "pyarrow.compute",
     "pyarrow.parquet",
