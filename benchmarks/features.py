@@ -22,7 +22,7 @@ from perf_assets.store import Provenance, Store
 from perf_assets.suites import find_suite
 from perf_assets.traces.synthetic import write_cell
 from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
-from perf_assets_tests.download.server import serving
+from perf_assets_tests.download.servers import proxying, running_minio
 from perf_assets_tests.pipelines.kfp_server import kfp_server
 from perf_assets_tests.traces.cells import trace
 
@@ -147,16 +147,16 @@ def kfp_api(folder, scale):
 @contextmanager
 def download(folder, scale):
     shard = os.urandom(25_000_000)
-    with serving() as stand_in:
+    with running_minio(folder) as minio, proxying(minio) as stand_in:
         names = (f"instance_usage-{number:012d}.parquet.gz" for number in range(8 * scale))
-        stand_in.buckets["clusterdata_2019_a"] = dict.fromkeys(names, shard)
+        stand_in.put("clusterdata_2019_a", dict.fromkeys(names, shard))
 
         def call(store):
             plan = plan_download(stand_in.url, "a", store.root / "traces" / "a", ["instance_usage"], [], None)
             assert not any(failure for _, failure in fetch_all(plan.missing(), 8, lambda _: None))
 
         command = ["download", "a", "--table", "instance_usage", "--endpoint", stand_in.url]
-        yield Feature(f"{200 * scale:,} MB from a stand-in", call, command)
+        yield Feature(f"{200 * scale:,} MB from MinIO", call, command)
 
 
 FEATURES = {

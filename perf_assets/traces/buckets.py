@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from obstore.store import GCSStore, S3Store
 
 GOOGLE = "https://storage.googleapis.com"
+PUBLIC_BUCKETS = ("gs://clusterdata_2019_", "gs://clusterdata-2011-2")
+KEY_VARIABLES = {
+    "gs": {"application_credentials": "GOOGLE_APPLICATION_CREDENTIALS"},
+    "s3": {"access_key_id": "AWS_ACCESS_KEY_ID", "secret_access_key": "AWS_SECRET_ACCESS_KEY"},
+}
 SILENCE_S = 30
 FIRST_PAUSE_S = 0.25
 RETRIES = 10
@@ -86,7 +91,7 @@ class Bucket:
     def objects(self, folder: str = "") -> list[StoredObject]:
         """The objects below `folder`, or the one of that name."""
         with self._explained(folder):
-            client = self._client(LISTING_RETRIES)
+            client = self._client(for_listing=True)
             listed = [meta for page in client.list(folder or None, chunk_size=1000) for meta in page]
             if folder and not listed:
                 listed = [client.head(folder)]
@@ -94,13 +99,16 @@ class Bucket:
 
     def chunks(self, stored: StoredObject, start: int, end: int) -> Iterator[bytes]:
         """The bytes from `start` up to `end`, of the listed version only. A broken connection resumes."""
+        if start >= end:
+            return
         with self._explained(stored.name):
-            reply = self._client(RETRIES).get(stored.name, options={"range": (start, end), "if_match": stored.etag})
+            reply = self._client().get(stored.name, options={"range": (start, end), "if_match": stored.etag})
             yield from reply.stream(CHUNK_BYTES)
 
-    def _client(self, retries: int) -> "GCSStore | S3Store":
-        keys = ("GOOGLE_APPLICATION_CREDENTIALS",) if self.scheme == "gs" else ("AWS_ACCESS_KEY_ID",)
-        return _client(self.scheme, self.name, self.address, any(map(variable, keys)), retries, os.getpid())
+    def _client(self, *, for_listing: bool = False) -> "GCSStore | S3Store":
+        keys = {option: variable(name) for option, name in KEY_VARIABLES[self.scheme].items()}
+        given = {option: key for option, key in keys.items() if key and not self.url().startswith(PUBLIC_BUCKETS)}
+        return _client(self.scheme, self.name, self.address, tuple(given.items()), for_listing)
 
     @contextmanager
     def _explained(self, name: str) -> Iterator[None]:
@@ -120,7 +128,7 @@ class Bucket:
         if status and status[1] == "404":
             return RefusedError(f"{url} does not exist at {server}.")
         if status and status[1] in ("401", "403"):
-            keys = "GOOGLE_APPLICATION_CREDENTIALS" if self.scheme == "gs" else "AWS_ACCESS_KEY_ID and its secret"
+            keys = " and ".join(KEY_VARIABLES[self.scheme].values())
             return RefusedError(f"{server} denies access to {url} ({status[1]}). A private bucket needs {keys}.")
         if "redirect" in error.lower() and self.scheme == "s3":
             return RefusedError(f"{url} is in another region. Set AWS_REGION to the bucket's.")
@@ -132,23 +140,29 @@ class Bucket:
 
 @cache
 def _client(
-    scheme: str, bucket: str, address: str | None, is_signed: bool, retries: int, process: int
+    scheme: str, bucket: str, address: str | None, keys: tuple[tuple[str, str], ...], for_listing: bool
 ) -> "GCSStore | S3Store":
-    """One for each process, so that connections are used again."""
+    """Kept, so that its connections are used again."""
     from obstore.store import GCSStore, S3Store
 
     # A whole shard may take any time. Only silence ends a request.
-    patience = {"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=SILENCE_S), "allow_http": True}
+    http = {"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=SILENCE_S), "allow_http": True}
     backoff = {"init_backoff": timedelta(seconds=FIRST_PAUSE_S), "max_backoff": timedelta(seconds=15), "base": 2}
+    retries = LISTING_RETRIES if for_listing else RETRIES
     options: dict[str, Any] = {
-        "skip_signature": not is_signed,
-        "client_options": patience,
+        **dict(keys),
+        "skip_signature": not keys,
+        "client_options": http,
         "retry_config": {"max_retries": retries, "retry_timeout": timedelta(days=1), "backoff": backoff},
     }
     if scheme == "s3":
         return S3Store(bucket, **options, **({"endpoint": address} if address else {}))  # type: ignore[arg-type]
-    # Unless the client accepts gzip, Google unpacks an object stored with that encoding, and ignores the range.
-    options["client_options"] = patience | {"default_headers": {"Accept-Encoding": "gzip"}}
+    if not for_listing:
+        # Unless the client accepts gzip, Google unpacks an object stored with that encoding, and ignores the range.
+        options["client_options"] = http | {"default_headers": {"Accept-Encoding": "gzip"}}
+    if not keys:
+        # It is never called. Without one, the library reads gcloud's stored login, and fails if it cannot use that.
+        options["credential_provider"] = lambda: {"token": "", "expires_at": None}
     return GCSStore(bucket, base_url=str(address), **options)
 
 
@@ -175,7 +189,7 @@ class ObjectReader(io.RawIOBase):
         view = memoryview(buffer).cast("B")
         start, end = self._position, min(self._position + len(view), self._stored.size)
         filled = 0
-        for chunk in self._chunks(start, end) if start < end else ():
+        for chunk in self._chunks(start, end):
             view[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         self._position += filled

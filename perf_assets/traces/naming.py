@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -105,7 +106,7 @@ def parse_shards(text: str) -> list[range]:
     return ranges
 
 
-def is_chosen(shard: ShardName, ranges: list[range]) -> bool:
+def is_chosen(shard: ShardName, ranges: Sequence[range]) -> bool:
     """No ranges choose all. The machines always come whole, since no part of a cell makes sense without them."""
     if not ranges or not shard.number or shard.table == "machine_events":
         return True

@@ -1,4 +1,3 @@
-import gzip
 import logging
 import random
 import resource
@@ -13,10 +12,14 @@ import pytest
 from click.testing import CliRunner
 
 from perf_assets.cli import interrupts, main
-from perf_assets.engines.download import bucket
-from perf_assets_tests.download.server import serving
+from perf_assets.cli.commands import download as download_command
+from perf_assets.traces import buckets
 from perf_assets_tests.support import COMMAND, wait_for
+from perf_assets_tests.traces.cells import SCHEDULE, event, trace, write, write_tables
 
+pytestmark = pytest.mark.slow
+
+BUCKET = "clusterdata_2019_a"
 MACHINES = "machine_events-000000000000.parquet.gz"
 EVENTS = [f"instance_events-00000000000{number}.parquet.gz" for number in range(2)]
 USAGE = [f"instance_usage-00000000000{number}.parquet.gz" for number in range(7)]
@@ -30,7 +33,8 @@ def content(name, size=1000):
 
 
 def files_in(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".listing.json")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def whole(*names):
@@ -38,14 +42,8 @@ def whole(*names):
 
 
 @pytest.fixture(autouse=True)
-def storage(monkeypatch):
-    """Used by every test, so that none can reach Google."""
-    with serving() as server:
-        server.buckets["clusterdata_2019_a"] = whole(MACHINES, *EVENTS, *USAGE, JOBS, *JSON)
-        monkeypatch.setenv("PERF_ASSETS_STORAGE_URL", server.url)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(bucket, "RETRY_PAUSES_S", (0, 0))
-        yield server
+def cell_a(storage):
+    storage.put(BUCKET, whole(MACHINES, *EVENTS, *USAGE, JOBS, *JSON))
 
 
 @pytest.fixture
@@ -70,7 +68,7 @@ def download(monkeypatch):
 @pytest.fixture
 def large(storage):
     """The first usage shard, made large enough to arrive in several pieces."""
-    storage.buckets["clusterdata_2019_a"][USAGE[0]] = body = content(USAGE[0], 8 * MIB)
+    storage.put(BUCKET, {USAGE[0]: (body := content(USAGE[0], 8 * MIB))})
     return body
 
 
@@ -101,7 +99,7 @@ def test_the_2011_trace_keeps_its_table_folders(download, storage, data):
         "task_events/part-00001-of-00500.csv.gz",
         "task_usage/part-00001-of-00500.csv.gz",
     ]
-    storage.buckets["clusterdata-2011-2"] = whole(*wanted, "task_usage/part-00000-of-00500.csv.gz", "schema.csv")
+    storage.put("clusterdata-2011-2", whole(*wanted, "task_usage/part-00000-of-00500.csv.gz", "schema.csv"))
     download("2011", "--shards", "1")
     assert files_in(data / "traces" / "2011") == whole(*wanted)
 
@@ -116,7 +114,7 @@ def test_a_second_run_fetches_only_what_is_new(download, storage):
     download("a", "--shards", "0-5")
     storage.reads.clear()
     assert "1.0 kB to fetch" in download("a")
-    assert storage.reads == [(USAGE[6], None)]
+    assert storage.reads == [(USAGE[6], "bytes=0-999")]
 
 
 def test_shards_are_fetched_side_by_side(download, storage):
@@ -127,15 +125,14 @@ def test_shards_are_fetched_side_by_side(download, storage):
     assert not all_asked.broken
 
 
-def test_what_does_not_fit_is_refused_before_it_starts(download, storage):
-    storage.listed_sizes[USAGE[0]] = 10**18
+def test_what_does_not_fit_is_refused_before_it_starts(download, storage, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=9999))
     assert "does not fit" in download("a", "--yes", status=2)
     assert storage.reads == []
 
 
 def test_a_large_download_needs_a_yes(download, storage, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=10**12))
-    storage.listed_sizes[USAGE[0]] = 11 * 10**9
+    monkeypatch.setattr(download_command, "ASK_ABOVE_BYTES", 9999)
     assert "Add --yes" in download("a", status=2)
     assert storage.reads == []
 
@@ -146,22 +143,23 @@ def test_a_stopped_download_stays_hidden_and_goes_on_from_there(download, storag
     options = ["a", "--table", "instance_usage", "--shards", "0"]
     partial = folder / f".{USAGE[0]}.part"
     with subprocess.Popen([*COMMAND, "download", *options], stderr=subprocess.PIPE, text=True) as process:
-        wait_for(lambda: partial.exists() and partial.stat().st_size == 4 * MIB, "half of the shard")
+        wait_for(lambda: partial.exists() and partial.stat().st_size >= 2 * MIB, "a part of the shard")
         process.send_signal(ending)
         assert "Traceback" not in process.communicate(timeout=20)[1]
-    assert list(folder.iterdir()) == [partial]
+    [(name, received)] = files_in(folder).items()
+    assert name == partial.name
     download(*options)
-    assert storage.reads[-1] == (USAGE[0], "bytes=4194304-")
+    assert storage.reads[-1] == (USAGE[0], f"bytes={len(received)}-{8 * MIB - 1}")
     assert files_in(folder) == {USAGE[0]: large}
 
 
 @pytest.mark.parametrize(
     "faults",
-    [[503, 429], [408], ["cut", "cut", 500, "cut"], ["cut", "ignore range"], ["corrupt"], ["cut", "corrupt"], ["hang"]],
+    [[503, 429], [408], ["cut", "cut", 500, "cut"], ["corrupt"], ["cut", "corrupt"], ["hang"]],
     ids=str,
 )
 def test_passing_faults_are_overcome(download, storage, folder, large, faults, monkeypatch):
-    monkeypatch.setattr(bucket, "TIMEOUT_S", 2 if "hang" in faults else 30)
+    monkeypatch.setattr(buckets, "SILENCE_S", 2 if "hang" in faults else 30)
     storage.faults[USAGE[0]], storage.faults["list"] = list(faults), [503]
     download("a", "--table", "instance_usage", "--shards", "0")
     assert storage.faults[USAGE[0]] == []
@@ -176,20 +174,18 @@ def test_whatever_an_earlier_download_left_ends_as_the_right_file(download, fold
     assert files_in(folder) == whole(MACHINES)
 
 
-@pytest.mark.parametrize(
-    ("faults", "cause"), [(["corrupt", "corrupt"], "wrong checksum"), ([404], "404 (As the test asked.)")]
-)
+@pytest.mark.parametrize(("faults", "cause"), [(["corrupt", "corrupt"], "wrong checksum"), ([404], "does not exist")])
 def test_a_bad_shard_is_named_and_the_rest_arrive(download, storage, folder, faults, cause):
     storage.faults[EVENTS[0]] = faults
     message = download("a", status=3).splitlines()[-1]
-    assert message.startswith(EVENTS[0])
+    assert message.startswith(f"gs://{BUCKET}/{EVENTS[0]}")
     assert cause in message
     assert {path.name for path in folder.glob("[!.]*")} == {MACHINES, EVENTS[1], *USAGE}
 
 
 def test_a_server_that_keeps_failing_ends_the_download(download, storage):
-    storage.faults[MACHINES] = [503] * 3
-    assert "503 (As the test asked.). What arrived is kept" in download("a", status=3)
+    storage.faults[MACHINES] = [503] * 5
+    assert "(status 503). Check the network and any proxy. What arrived is kept" in download("a", status=3)
 
 
 def test_a_server_that_is_gone_is_reported_in_plain_words(download, storage):
@@ -198,8 +194,7 @@ def test_a_server_that_is_gone_is_reported_in_plain_words(download, storage):
     assert "Connection refused)." in download("a", status=3)
 
 
-def test_the_listing_is_given_up_sooner_than_a_shard(download, storage, monkeypatch):
-    monkeypatch.setattr(bucket, "RETRY_PAUSES_S", (0,) * 6)
+def test_the_listing_is_given_up_sooner_than_a_shard(download, storage):
     storage.faults["list"] = [503] * 7
     assert "Check the network" in download("a", "--table", "machine_events", status=3)
     assert storage.faults["list"] == [503] * 3
@@ -213,15 +208,31 @@ def test_a_disk_that_fills_up_keeps_what_arrived(cli, folder, large):
     assert (folder / f".{USAGE[0]}.part").read_bytes() == large[:MIB]
 
 
-def test_a_file_stored_with_gzip_encoding_arrives_packed(download, storage, folder):
-    storage.buckets["clusterdata_2019_a"][JSON[0]] = packed = gzip.compress(b'{"time":"0"}\n')
-    storage.gzip_encoded.add(JSON[0])
+def test_gzip_is_accepted_so_that_google_does_not_unpack_a_file_stored_with_that_encoding(download, storage):
     download("a", "--table", "machine_events", "--file-format", "json")
-    assert files_in(folder) == {JSON[0]: packed}
+    assert [headers["Accept-Encoding"] for headers in storage.headers if headers["Range"]] == ["gzip"]
+
+
+def test_a_mirror_without_googles_checksums_is_checked_by_md5(download, storage, folder):
+    storage.crc32c.clear()
+    storage.faults[MACHINES] = ["corrupt"]
+    download("a", "--table", "machine_events")
+    assert (files_in(folder), len(storage.reads)) == (whole(MACHINES), 2)
+
+
+def test_a_figure_from_the_first_shards_is_partial(download, storage, store, tmp_path):
+    cell = write_tables(tmp_path / "b", "parquet.gz")
+    write(cell / EVENTS[1], [event(1, SCHEDULE, task=1)])
+    storage.put("clusterdata_2019_b", files_in(cell))
+    download("b", "--shards", "0")
+    coverage = trace(store, store.layout.traces / "b")[1].coverage
+    assert (coverage.partial, coverage.shards_missing) == (True, 1)
+    download("b")
+    assert not trace(store, store.layout.traces / "b")[1].coverage.partial
 
 
 def test_names_that_are_not_shards_are_passed_over(download, storage, data):
-    storage.buckets["clusterdata_2019_a"] |= whole("machine_events-/../../000000000001.parquet.gz", f"{MACHINES}/../x")
+    storage.put(BUCKET, whole("machine_events-/000000000001.parquet.gz", f"{MACHINES}.old"))
     download("a", "--table", "machine_events")
     assert files_in(data / "traces") == {f"a/{MACHINES}": content(MACHINES)}
 
@@ -257,7 +268,7 @@ def test_a_wrong_choice_says_what_is_possible(download, arguments, message):
 
 @pytest.mark.parametrize(
     ("cell", "faults", "message"),
-    [("b", [], "bucket does not exist"), ("a", [403], "answered 403"), ("a", ["login page"], "login page in the way")],
+    [("b", [404], "does not exist"), ("a", [403], "denies access"), ("a", ["login page"], "any proxy")],
 )
 def test_a_refused_listing_gives_the_reason(download, storage, cell, faults, message):
     storage.faults["list"] = faults

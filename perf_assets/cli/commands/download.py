@@ -9,7 +9,7 @@ from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets.text import counted
 
 if TYPE_CHECKING:
-    from perf_assets.engines.download.plan import Plan
+    from perf_assets.engines.download.plan import Download
     from perf_assets.engines.download.transfer import Shard
 
 log = logging.getLogger(__name__)
@@ -27,13 +27,7 @@ RESUME = "What arrived is kept: run the same command again to go on."
 @click.option("--dry-run", is_flag=True, help="Show the sizes and fetch nothing.")
 @click.option("--verify", is_flag=True, help="Check the contents of shards that are already here, not just their size.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before fetching more than 10 GB.")
-@click.option(
-    "--endpoint",
-    default="https://storage.googleapis.com",
-    envvar="PERF_ASSETS_STORAGE_URL",
-    show_envvar=True,
-    help="A mirror that speaks Cloud Storage's JSON API, in place of Google.",
-)
+@click.option("--endpoint", metavar="URL", help="A mirror of Google's storage. By default PERF_ASSETS_STORAGE_URL.")
 def command(
     cell: str,
     tables: tuple[str, ...],
@@ -43,40 +37,40 @@ def command(
     dry_run: bool,
     verify: bool,
     yes: bool,
-    endpoint: str,
+    endpoint: str | None,
 ) -> None:
     """Fetch shards of Google's public Borg traces.
 
     CELL is a to h for 2019, or 2011. Files go to traces/CELL in the data folder. Run it again to resume.
 
+    `perf-assets trace gs://clusterdata_2019_a` reads them in place instead, and needs far less disk.
+
     Try: perf-assets download a --shards 0-3
     """
     from perf_assets.catalog import open_store
-    from perf_assets.engines.download.layout import parse_shards
     from perf_assets.engines.download.plan import plan_download
     from perf_assets.store.files import locked
+    from perf_assets.traces.naming import parse_shards
 
-    if not endpoint.startswith(("http://", "https://")):
-        raise BadInputError(f"The endpoint {endpoint!r} must start with https:// or http://.")
     store = open_store()
-    root = store.root
     chosen = [] if shards is None else parse_shards(shards)
     log.info("Listing the shards of cell %s.", cell)
-    plan = plan_download(endpoint, cell, root / "traces" / cell, tables, chosen, file_format)
+    plan = plan_download(endpoint, cell, store.layout.traces / cell, tables, chosen, file_format)
     needed = _show(plan)
     plan.check_present(contents=verify)
     if dry_run:
         return
     _agree(needed, plan.free_bytes(), yes)
     with (
-        locked(root / "locks" / f"download-{cell}", waiting="Waiting for another download of this cell to finish."),
+        locked(store.layout.lock(f"download-{cell}"), waiting="Waiting for another download of this cell to finish."),
         locked(store.machine_lock, shared=True, waiting="Waiting for a benchmark to finish."),
     ):
+        plan.save_listing()
         _fetch(plan.missing(), parallel)
     log.info("The chosen shards are in %s. `perf-assets trace` on that folder reads them, as does the UI.", plan.folder)
 
 
-def _show(plan: "Plan") -> int:
+def _show(plan: "Download") -> int:
     """Prints the sizes, and returns the bytes still to fetch."""
     from rich.filesize import decimal
 
@@ -94,7 +88,10 @@ def _show(plan: "Plan") -> int:
 
 def _agree(needed: int, free: int, yes: bool) -> None:
     if needed > free:
-        raise BadInputError("That does not fit. Choose fewer --shards, or set PERF_ASSETS_DATA to a larger disk.")
+        raise BadInputError(
+            "That does not fit. Choose fewer --shards, set PERF_ASSETS_DATA to a larger disk, "
+            "or read the bucket in place with `perf-assets trace gs://…`."
+        )
     if needed > ASK_ABOVE_BYTES and not yes:
         if not sys.stdin.isatty():
             raise BadInputError("That is more than 10 GB. Add --yes to fetch it, or choose fewer --shards.")

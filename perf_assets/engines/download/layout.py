@@ -54,14 +54,3 @@ def layout_of(cell: str) -> Layout:
         "-",
         {"parquet": r"(\d{12})\.parquet(?:\.gz)?", "json": r"(\d{12})\.json\.gz"},
     )
-
-
-def parse_shards(text: str) -> list[range]:
-    """`0-9,15` as ranges, both ends included."""
-    ranges = []
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*(\d{1,12})\s*(?:-\s*(\d{1,12})\s*)?", part)
-        if not match or not (numbers := range(int(match[1]), int(match[2] or match[1]) + 1)):
-            raise BadInputError(f"{text!r} is not a choice of shards. Write numbers and rising ranges, as in 0-9,15.")
-        ranges.append(numbers)
-    return ranges

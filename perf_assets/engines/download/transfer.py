@@ -5,14 +5,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-import google_crc32c
-
-from perf_assets.engines.download.bucket import CHUNK_BYTES, Bucket, StoredFile, UnavailableError, retrying
-from perf_assets.errors import RunFailedError
+from perf_assets.engines.download.checksums import has_checksum
+from perf_assets.traces.buckets import Bucket, RefusedError, StoredObject, UnavailableError
 
 Advance = Callable[[int], None]
 """Is told of each change in the number of bytes on disk."""
@@ -21,7 +18,7 @@ Advance = Callable[[int], None]
 @dataclass(frozen=True)
 class Shard:
     bucket: Bucket
-    file: StoredFile
+    file: StoredObject
     folder: Path
 
     @property
@@ -40,37 +37,25 @@ class Shard:
     def remaining_bytes(self) -> int:
         return 0 if self.path.exists() else max(self.file.size - self.received_bytes(), 0)
 
-    def is_intact(self, *, contents: bool) -> bool:
-        return self.path.stat().st_size == self.file.size and (not contents or _crc32c(self.path) == self.file.crc32c)
+    def is_held_by(self, path: Path, *, contents: bool) -> bool | None:
+        """None if the size is right and the server states no checksum."""
+        return path.stat().st_size == self.file.size and (not contents or has_checksum(path, self.bucket, self.file))
 
     def fetch(self, advance: Advance) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         # The fault may lie in what an earlier download left, so a second try starts from nothing.
         for _ in range(2):
-            self.partial_path.touch()
-            retrying(partial(self._receive, advance), self.received_bytes)
-            if self.received_bytes() == self.file.size and _crc32c(self.partial_path) == self.file.crc32c:
+            with self.partial_path.open("ab") as out:
+                for chunk in self.bucket.chunks(self.file, out.tell(), self.file.size):
+                    advance(out.write(chunk))
+                out.flush()
+                os.fsync(out.fileno())
+            if self.is_held_by(self.partial_path, contents=True) is not False:
                 self.partial_path.replace(self.path)
                 return
             advance(-self.received_bytes())
             self.partial_path.unlink()
-        raise RunFailedError(f"{self.file.name}: it arrived twice with the wrong checksum, and was not kept.")
-
-    def _receive(self, advance: Advance) -> None:
-        if (offset := self.received_bytes()) >= self.file.size:
-            return
-        with self.bucket.read(self.file, offset) as (start, chunks), self.partial_path.open("ab") as out:
-            out.truncate(start)
-            advance(start - offset)
-            for chunk in chunks:
-                start += out.write(chunk)
-                advance(len(chunk))
-                if start > self.file.size:
-                    return
-            out.flush()
-            os.fsync(out.fileno())
-        if start < self.file.size:
-            raise UnavailableError(f"{self.file.name}: the server stopped sending before the end.")
+        raise RefusedError(f"{self.bucket.url(self.file.name)} came twice with the wrong checksum, and was not kept.")
 
 
 def fetch_all(shards: Sequence[Shard], parallel: int, advance: Advance) -> Iterator[tuple[Shard, str | None]]:
@@ -85,9 +70,7 @@ def fetch_all(shards: Sequence[Shard], parallel: int, advance: Advance) -> Itera
     def fetch(shard: Shard) -> tuple[Shard, str | None]:
         try:
             shard.fetch(advance_unless_stopped)
-        except UnavailableError:
-            raise
-        except RunFailedError as error:
+        except RefusedError as error:
             return shard, str(error)
         except OSError as error:
             raise UnavailableError(f"{shard.path}: {error.strerror}.") from None
@@ -99,11 +82,3 @@ def fetch_all(shards: Sequence[Shard], parallel: int, advance: Advance) -> Itera
             yield from pool.imap_unordered(fetch, shards)
         finally:
             stopped.set()
-
-
-def _crc32c(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while chunk := file.read(4 * CHUNK_BYTES):
-            checksum = google_crc32c.extend(checksum, chunk)
-    return checksum
