@@ -3,7 +3,7 @@
     python -m venv /tmp/peers && /tmp/peers/bin/pip install apache-otava asv ruptures
     python benchmarks/change_detection.py --peers /tmp/peers/bin/python --ray RAY/release/perf_metrics
 
-The detector's constants were chosen on seed 1. Any other seed gives series that it was not tuned to.
+The detector's constants were chosen on seeds 1 and 2. Any other seed gives series that it was not tuned to.
 600 series bring only one or two false alarms, so take that rate from 10,000 or more.
 """
 
@@ -17,14 +17,14 @@ from pathlib import Path
 
 import click
 import numpy as np
-from synthetic_series import Case, delay_cases, f1, hits, mixed_cases, with_steps
+from synthetic_series import Case, delay_cases, f1, hits, mixed_cases, short_and_spiky_cases, with_steps
 
 from perf_assets.catalog import open_store
 from perf_assets.cli.output import print_rows
 from perf_assets.history import detector
 from perf_assets.history.importers.gather import Request
 from perf_assets.history.importers.publish import import_results
-from perf_assets.history.series import load_series
+from perf_assets.history.series import Series, load_series
 from perf_assets.store import Provenance
 
 Detector = Callable[[list[np.ndarray]], tuple[list[list[int]], float]]
@@ -79,12 +79,12 @@ def on_real_noise(detect: Detector, series: list[np.ndarray], seed: int) -> dict
     }
 
 
-def ray_series(tree: Path) -> list[np.ndarray]:
+def ray_series(tree: Path) -> list[Series]:
     with tempfile.TemporaryDirectory() as folder:
         store = open_store(folder)
         import_results(store, Provenance("imported_results"), Request([tree.absolute()]))
         with store.connect() as connection:
-            return [series.values for series in load_series(connection) if len(series.values) >= 20]
+            return load_series(connection)
 
 
 @click.command(help=__doc__)
@@ -93,11 +93,13 @@ def ray_series(tree: Path) -> list[np.ndarray]:
 @click.option("--series", "count", default=600, show_default=True)
 @click.option("--seed", default=2027, show_default=True)
 @click.option("--significance", default=detector.SIGNIFICANCE, help="Ours. 0.4 alarms on Ray nearly as often as Otava.")
-def main(peers: Path | None, ray: Path | None, count: int, seed: int, significance: float) -> None:
+@click.option("--short", is_flag=True, help="Series of 20 to 300 points, with spikes of 15 to 100 %.")
+def main(peers: Path | None, ray: Path | None, count: int, seed: int, significance: float, short: bool) -> None:
     detector.SIGNIFICANCE = significance
     rng = np.random.default_rng(seed)
-    cases, growing = mixed_cases(rng, count), delay_cases(rng, count // 15)
-    real = ray_series(ray) if ray else []
+    cases = (short_and_spiky_cases if short else mixed_cases)(rng, count)
+    growing = delay_cases(rng, min(count // 15, 200))
+    real = [series.values for series in ray_series(ray) if len(series.values) >= 20] if ray else []
     detectors: dict[str, Detector] = {"perf-assets": ours}
     detectors |= {name: partial(peer, peers, name) for name in ("Otava", "asv", "ruptures") if peers}
     scores = {

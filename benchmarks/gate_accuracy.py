@@ -8,39 +8,24 @@ import numpy as np
 from synthetic_series import NOISE_KINDS, noise
 
 from perf_assets.cli.output import print_rows
-from perf_assets.history.changes import detect_changes
-from perf_assets.history.gate import SuiteResult, judge
-from perf_assets.history.order import RunEntry
-from perf_assets.history.series import Series
-from perf_assets.history.state import History
+from perf_assets.history.gate import judge
+from perf_assets_tests.history.builders import found, in_memory
 
-METRICS, WIDTH, REGRESSION = 100, 0.02, 1.3
+METRICS, REGRESSION = 100, 1.3
 
 
-def gate_of(runs: np.ndarray) -> SuiteResult:
-    timeline = [RunEntry(str(run), "suite", str(run), None, None, None, run) for run in range(runs.shape[1])]
-    places, positions = {run.run_id: run.arrival for run in timeline}, np.arange(len(timeline))
-    series = [
-        Series(str(metric), "suite", str(metric), "s", "lower", "", "", "", "", timeline, places, positions, values)
-        for metric, values in enumerate(runs)
-    ]
-    history = History({"suite": timeline}, series, {}, {})
-    return judge(history.with_changes(detect_changes(history))).suites[0]
+def outcomes(rng: np.random.Generator, kind: str, length: int, width: float) -> list[bool]:
+    """Without and with `--confirm`: whether the unchanged suite passes, and whether the regression fails."""
+    runs = np.exp([noise(rng, length + 1, kind, width) for _ in range(METRICS)])
+    revisions = [str(min(run, length - 1)) for run in range(length + 1)]
 
+    def gates() -> list:
+        return [judge(in_memory(runs[:, :length])), judge(in_memory(runs, revisions, confirm=True))]
 
-def outcomes(rng: np.random.Generator, kind: str, length: int) -> list[bool]:
-    runs = np.exp([noise(rng, length + 1, kind, WIDTH) for _ in range(METRICS)])
-    passed = gate_of(runs[:, :length]).outcome == "passed"
+    passed = [gate.outcome == "passed" for gate in gates()]
     runs[0, length - 1 :] *= REGRESSION
-    first, second = gate_of(runs[:, :length]), gate_of(runs)
-    lists = first.moved, first.moved + first.unconfirmed, first.moved + second.moved
-    return [passed, *(any(each.series.name == "0" and each.verdict == "regression" for each in of) for of in lists)]
-
-
-def ceiling(rng: np.random.Generator, kind: str) -> float:
-    """What one run can show, given the true level and noise: the share caught by the threshold that passes 95 %."""
-    draws = np.concatenate([noise(rng, 1000, kind, WIDTH) for _ in range(1000)])
-    return float(np.mean(draws + np.log(REGRESSION) > np.quantile(draws, 0.95 ** (1 / METRICS))))
+    caught = ["m000" in dict(found(gate)) for gate in gates()]
+    return [passed[0], caught[0], passed[1], caught[1]]
 
 
 @click.command(help=__doc__)
@@ -48,14 +33,15 @@ def ceiling(rng: np.random.Generator, kind: str) -> float:
 @click.option("--noise", "kinds", type=click.Choice(NOISE_KINDS), multiple=True, default=NOISE_KINDS)
 @click.option("--runs", "length", default=30, show_default=True)
 @click.option("--seed", default=2027, show_default=True)
-def main(suites: int, kinds: tuple[str, ...], length: int, seed: int) -> None:
+@click.option("--width", default=0.02, show_default=True, help="The noise's standard deviation.")
+def main(suites: int, kinds: tuple[str, ...], length: int, seed: int, width: float) -> None:
     rows = []
     for kind in kinds:
         rng = np.random.default_rng([seed, NOISE_KINDS.index(kind)])
-        shares = [*np.mean([outcomes(rng, kind, length) for _ in range(suites)], axis=0), ceiling(rng, kind)]
+        shares = np.mean([outcomes(rng, kind, length, width) for _ in range(suites)], axis=0)
         rows.append([kind, *(round(100 * float(share), 1) for share in shares)])
-    caught = ["% of regressions fail at once", "or are listed", "fail by the second run", "ceiling for one run"]
-    print_rows(["2 % noise", "% of unchanged suites pass", *caught], rows)
+    columns = ["% of unchanged suites pass", "% of regressions fail", "with --confirm and two runs: pass", "fail"]
+    print_rows([f"{100 * width:g} % noise", *columns], rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How long `import` takes with detection and the gate, through the real command. All but Ray's data is synthetic.
+"""How long `import` and `check` take through the real command. All but Ray's data is synthetic.
 
 python benchmarks/history_speed.py --ray RAY/release/perf_metrics
 """
@@ -67,6 +67,10 @@ def main(ray: Path | None, metrics: int) -> None:
         few, many = (adding_one(folder, stored, metrics) for stored in (100, 10_000))
         rows.append((f"add a run to 100, of {metrics} metrics each", few, ""))
         rows.append(("add a run to 10,000", many, f"{2 * few:.2f}"))
+        large = folder / "large"
+        seconds(large, "import", write_csv(folder / "large.csv", history(10_000, 30), long=False))
+        checks = [seconds(large, "check", status=1) for _ in range(3)]
+        rows.append(("check 10,000 metrics of 30 runs", statistics.median(checks), ""))
     print_rows(["task", "seconds", "target: under"], rows)
 
 

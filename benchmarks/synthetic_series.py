@@ -7,6 +7,7 @@ import numpy as np
 
 NOISE_KINDS = ("log-normal", "spikes", "autocorrelated", "two modes")
 LENGTHS = (20, 50, 100, 300, 1000)
+SHORT_LENGTHS = (20, 30, 50, 100, 200, 300)
 HIT_WITHIN = 5
 
 
@@ -48,6 +49,18 @@ def mixed_cases(rng: np.random.Generator, count: int) -> list[Case]:
     for number in range(count):
         values = 100 * np.exp(noise(rng, rng.choice(LENGTHS), NOISE_KINDS[number // 2 % 4]))
         cases.append(with_steps(rng, values, number % 2 * rng.integers(1, 4)))
+    return cases
+
+
+def short_and_spiky_cases(rng: np.random.Generator, count: int) -> list[Case]:
+    """As `mixed_cases`, but of 20 to 300 points, and with spikes of 15 to 100 % in 4 % of a spiky series."""
+    cases = []
+    for number in range(count):
+        kind, size = NOISE_KINDS[number // 2 % 4], rng.choice(SHORT_LENGTHS)
+        levels = noise(rng, size, "log-normal" if kind == "spikes" else kind)
+        if kind == "spikes":
+            levels += (rng.random(size) < 0.04) * np.log1p(rng.uniform(0.15, 1, size))
+        cases.append(with_steps(rng, 100 * np.exp(levels), number % 2 * rng.integers(1, 4)))
     return cases
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from perf_assets.cli.output import Command
+from perf_assets.history.policy import STATISTICS, read_policy
 
 if TYPE_CHECKING:
     from perf_assets.store import Store
@@ -22,15 +23,47 @@ def metric_option(command: Command) -> Command:
     )
 
 
+def base_option(command: Command) -> Command:
+    text = "Judge against this branch or revision. By default the default branch, up to the revision."
+    return click.option("--base", metavar="BRANCH_OR_REVISION", help=text)(command)
+
+
+def statistic_option(command: Command) -> Command:
+    text = "Which figure of a benchmark's repetitions stands for a run. By default PERF_ASSETS_STATISTIC, else best."
+    return click.option("--statistic", type=click.Choice(STATISTICS, case_sensitive=False), help=text)(command)
+
+
+def policy_options(command: Command) -> Command:
+    """The arguments of `read_policy`."""
+    options = [
+        click.option(
+            "--confirm/--no-confirm",
+            default=None,
+            help="Fail only once a second run shows a regression. By default PERF_ASSETS_CONFIRM, else off.",
+        ),
+        click.option(
+            "--min-change",
+            metavar="PERCENT",
+            help="The smallest change that fails. By default PERF_ASSETS_MIN_CHANGE, else 5%.",
+        ),
+        click.option(
+            "--default-branch",
+            metavar="NAME",
+            help="The branch that makes the baseline. By default PERF_ASSETS_DEFAULT_BRANCH, else main or master.",
+        ),
+    ]
+    for option in options:
+        command = option(command)
+    return statistic_option(command)
+
+
 def current_store() -> "Store":
     """The store, after bringing `metric_changes` up to date where it is not."""
     from perf_assets.catalog import open_store
-    from perf_assets.history.freshness import changes_are_current
+    from perf_assets.history.review import changes_provenance
 
     store = open_store()
-    with store.connect() as connection:
-        is_current = changes_are_current(connection)
-    if not is_current:
+    if not store.is_current(changes_provenance(store, read_policy())):
         from perf_assets.cli.runs import run_job
 
         run_job("detect_changes")

@@ -1,9 +1,12 @@
 """Two revisions side by side, with intervals that rest on the noise between runs."""
 
+import json
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -11,11 +14,15 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from perf_assets.errors import BadInputError
+from perf_assets.history.detector import find_shifts
 from perf_assets.history.noise import Noise, as_levels, is_material, median, pooled_noise, stretches
-from perf_assets.history.order import COMMIT_HASH, RunEntry
+from perf_assets.history.order import RunEntry
+from perf_assets.history.policy import Policy
 from perf_assets.history.series import Series, severity
 from perf_assets.history.state import History
-from perf_assets.text import counted
+from perf_assets.history.timelines import full_revision
+from perf_assets.history.units import in_base_unit
+from perf_assets.history.wording import listed
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +49,20 @@ class Comparison:
     runs_b: int
 
 
-def compare(connection: DuckDBPyConnection, a: str, b: str, suites: Sequence[str] | None = None) -> list[Comparison]:
-    """B over A for every series that has both, worst first. Each is a revision, the start of a hash, or a run id."""
-    history = History.load(connection, suites)
+class _Side(NamedTuple):
+    series: Series
+    chosen: NDArray[np.bool_]
+    """Which of its points belong to the side."""
+
+
+def compare(
+    connection: DuckDBPyConnection, a: str, b: str, suites: Sequence[str] | None = None, policy: Policy | None = None
+) -> list[Comparison]:
+    """B over A for every metric that both measured, worst first. Each is a revision, the start of a hash, or a run id.
+
+    Series are paired by their settings. If the two sides have none in common, they are paired by name.
+    """
+    history = History.load(connection, suites, policy)
     runs = [run for timeline in history.timelines.values() for run in timeline]
     sides = _select(runs, a), _select(runs, b)
     if sides[0] & sides[1]:
@@ -55,74 +73,80 @@ def compare(connection: DuckDBPyConnection, a: str, b: str, suites: Sequence[str
         [list(sides[0] | sides[1])],
     )
     within_runs = {(run_id, name): spread for run_id, name, spread in spreads.fetchall()}
-    chosen = {
-        suite: np.array([[run.run_id in side for run in timeline] for side in sides])
-        for suite, timeline in history.timelines.items()
-    }
-    found, unpaired = [], 0
-    for series in history.series:
-        in_a, in_b = chosen[series.suite][:, series.positions]
-        if in_a.any() and in_b.any():
-            comparison = _compare(series, in_a, in_b, history.cuts(series), within_runs)
-            rank = WORST_FIRST.index(comparison.verdict), -severity(series, comparison.a, comparison.b)
-            found.append((rank, comparison))
-        else:
-            unpaired += bool(in_a.any() or in_b.any())
-    if not found:
+    measured_a, measured_b = (_measured(history, side) for side in sides)
+    pairs = [(side, measured_b[series]) for series, side in measured_a.items() if series in measured_b]
+    if not pairs:
+        pairs = _pairs_by_name(measured_a.values(), measured_b.values())
+        for difference in dict.fromkeys(_difference(old.series, new.series) for old, new in pairs):
+            log.info("The settings differ: %s.", difference)
+    if not pairs:
         raise BadInputError(
-            f"No metric was measured at both {a!r} and {b!r} in one suite, with the same parameters and environment. "
-            "The table benchmark_runs shows how their runs differ."
+            f"No metric can be paired between {a!r} and {b!r}: they share no name in one suite, or a side has it under "
+            "several settings. Give two run ids from the table benchmark_runs."
         )
-    if unpaired:
-        log.info("Left out, as measured on one side only: %s.", counted(unpaired, "metric"))
-    return [comparison for _, comparison in sorted(found, key=lambda each: each[0])]
-
-
-def full_revision(runs: Sequence[RunEntry], label: str) -> str:
-    """`label`, or the one commit hash that starts with it."""
-    revisions = list(dict.fromkeys(run.revision for run in runs))
-    if label in revisions:
-        return label
-    hashes = [name for name in revisions if len(label) >= 4 and name.startswith(label) and COMMIT_HASH.fullmatch(name)]
-    if len(hashes) == 1:
-        return hashes[0]
-    known = f"It could be: {', '.join(hashes)}" if hashes else f"Some are: {', '.join(revisions[-8:]) or 'none yet'}"
-    raise BadInputError(f"There is no revision {label!r}. {known}.")
+    paired = {side.series for pair in pairs for side in pair}
+    if unpaired := [series.name for series in measured_a | measured_b if series not in paired]:
+        log.info("Left out, as measured on one side only: %s.", listed(unpaired))
+    found = [(_compare(old, new, within_runs), old.series) for old, new in pairs]
+    found.sort(key=lambda each: (WORST_FIRST.index(each[0].verdict), -severity(each[1], each[0].a, each[0].b)))
+    return [comparison for comparison, _ in found]
 
 
 def _select(runs: Sequence[RunEntry], label: str) -> set[str]:
     if not (chosen := [run for run in runs if run.run_id == label]):
         revision = full_revision(runs, label)
         chosen = [run for run in runs if run.revision == revision]
-    if all(run.error for run in chosen):
-        raise BadInputError(f"Every run of {label!r} failed, so there is nothing to compare: {chosen[-1].error}")
+    if not any(run.status == "succeeded" for run in chosen):
+        why = chosen[-1].error or f"It is {chosen[-1].status}."
+        raise BadInputError(f"No run of {label!r} succeeded, so there is nothing to compare: {why}")
     return {run.run_id for run in chosen}
 
 
-def _compare(
-    series: Series,
-    in_a: NDArray[np.bool_],
-    in_b: NDArray[np.bool_],
-    cuts: list[int],
-    within_runs: Mapping[tuple[str, str], float],
-) -> Comparison:
-    levels = as_levels(series.values)
-    a, b = median(series.values[in_a]), median(series.values[in_b])
-    counts = int(in_a.sum()), int(in_b.sum())
-    others = (stretch[~np.isnan(stretch)] for stretch in stretches(np.where(in_a | in_b, np.nan, levels), cuts))
-    noise = pooled_noise([levels[in_a], levels[in_b], *(stretch for stretch in others if len(stretch))])
-    is_relative = series.values.min() > 0
+def _measured(history: History, run_ids: set[str]) -> dict[Series, _Side]:
+    chosen = {suite: np.array([run.run_id in run_ids for run in runs]) for suite, runs in history.timelines.items()}
+    sides = (_Side(series, chosen[series.suite][series.positions]) for series in history.all_branches)
+    return {side.series: side for side in sides if side.chosen.any()}
+
+
+def _pairs_by_name(a: Iterable[_Side], b: Iterable[_Side]) -> list[tuple[_Side, _Side]]:
+    """The metrics that each side has exactly once."""
+    groups: dict[tuple[str, str, str], tuple[list[_Side], list[_Side]]] = defaultdict(lambda: ([], []))
+    for which, sides in enumerate((a, b)):
+        for side in sides:
+            groups[side.series.suite, side.series.name, in_base_unit(side.series.unit or "")[0]][which].append(side)
+    return [(old[0], new[0]) for old, new in groups.values() if len(old) == len(new) == 1]
+
+
+def _difference(a: Series, b: Series) -> str:
+    old, new = (json.loads(series.environment) | json.loads(series.parameters) for series in (a, b))
+    differing = [f"{key} {old.get(key)} against {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
+    return ", ".join(differing) or f"environment {a.environment_id} against {b.environment_id}"
+
+
+def _compare(old: _Side, new: _Side, within_runs: Mapping[tuple[str, str], float]) -> Comparison:
+    series = old.series
+    conversion = in_base_unit(new.series.unit or "")[1] / in_base_unit(series.unit or "")[1]
+    values_a, values_b = series.values[old.chosen], new.series.values[new.chosen] * conversion
+    a, b, counts = median(values_a), median(values_b), (len(values_a), len(values_b))
+    # The rest of the default branch shows the noise too, once it is cut at its shifts.
+    history = series.on_default_branch().values
+    is_rest = ~(old.chosen | new.chosen if new.series is series else old.chosen)[: len(history)]
+    rest = history[is_rest]
+    values = np.concatenate([values_a, values_b, rest])
+    cuts = [counts[0], sum(counts), *(sum(counts) + shift.point for shift in find_shifts(rest))]
+    groups = stretches(as_levels(values), cuts)
+    noise = pooled_noise(groups)
     margin, verdict = None, "uncertain"
     if noise.degrees_of_freedom >= LEAST_FREEDOM:
         margin = noise.error(*counts) * float(stdtrit(noise.degrees_of_freedom, (1 + COVERAGE) / 2))
-        is_clear = abs(median(levels[in_b]) - median(levels[in_a])) > margin and is_material(a, b)
+        is_clear = abs(median(groups[1]) - median(groups[0])) > margin and is_material(a, b)
         verdict = series.verdict(a, b) if is_clear else "within noise"
     else:
-        points = np.flatnonzero(in_a | in_b).tolist()
-        if spread := max(within_runs.get((series.run(point).run_id, series.name), 0) for point in points):
+        runs = (side.series.run(point) for side in (old, new) for point in np.flatnonzero(side.chosen).tolist())
+        if spread := max(within_runs.get((run.run_id, series.name), 0) for run in runs):
             margin = 1.96 * Noise(SPREADS_BETWEEN_RUNS * spread, 0).error(*counts)
     ratio, low, high = b / a if a > 0 <= b else None, None, None
-    if ratio is not None and margin is not None and is_relative:
+    if ratio is not None and margin is not None and values.min() > 0:
         factor = math.exp(min(margin, 50))
         low, high = ratio / factor, ratio * factor
     return Comparison(series.suite, series.name, verdict, ratio, low, high, a, b, series.unit, *counts)

@@ -2,84 +2,88 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
 
 from perf_assets.benchmarks.model import Better
 from perf_assets.errors import BadInputError
 from perf_assets.history.changes import identify
-from perf_assets.history.compare import full_revision
-from perf_assets.history.gate import judge
-from perf_assets.history.series import load_timelines, matching
-from perf_assets.history.state import History
+from perf_assets.history.policy import Policy
+from perf_assets.history.review import review
+from perf_assets.history.selection import runs_to_judge
+from perf_assets.history.series import matching
+from perf_assets.history.state import ACCEPTANCES
 from perf_assets.history.tables import ACCEPTED_SHIFTS, METRIC_DIRECTIONS
-from perf_assets.store import Provenance, Store, Table
+from perf_assets.history.timelines import load_timelines
+from perf_assets.store import Provenance, Published, Store, Table
 from perf_assets.store.files import locked
 
 Rows = list[dict[str, Any]]
 
 
-def accept(store: Store, revision: str, reason: str, suites: Sequence[str] = (), metric: str = "*") -> Rows:
-    """Accepts what got worse or moved at `revision`, and what fails the gate there. Returns the new rows."""
+def acceptances(
+    store: Store,
+    revision: str,
+    reason: str,
+    suites: Sequence[str] = (),
+    metric: str = "*",
+    base: str | None = None,
+    policy: Policy | None = None,
+) -> Rows:
+    """New rows of `accepted_shifts`: what fails `check REVISION`, and what stands since that revision."""
     if not reason.strip():
         raise BadInputError("The reason is empty. Say why the shift is acceptable: those who come later will ask.")
-    with store.connect() as connection:
-        history = History.load(connection, suites)
-    revision = full_revision([run for runs in history.timelines.values() for run in runs], revision)
-    shifts = [
-        identify(series, point)
-        for series in history.series
-        for row in history.changes.get(series.series_id, ())
-        if row["revision"] == revision and row["verdict"] != "improvement"
-        if (point := series.point_of(row["run_id"])) is not None
-    ]
-    # Suite by suite, since the fewer metrics a check tests, the smaller the regressions that it finds.
-    for suite in history.timelines:
-        shifts += (
-            identify(finding.series, finding.since)
-            for finding in judge(history.only(suite)).findings("regression")
-            if revision in (finding.series.run(finding.since).revision, finding.series.run(-1).revision)
-        )
-    names = matching((shift["name"] for shift in shifts), metric)
-    if not names:
+    gate = review(store, revision, base, suites, policy)
+    revisions = {suite.run.suite: suite.run.revision for suite in gate.suites}
+    findings = gate.findings("regression") + gate.findings("unconfirmed")
+    shifts = [identify(finding.series, finding.since) for finding in findings if finding.since is not None]
+    shifts += (
+        {column: row[column] for column in ("suite", "name", "series_id", "revision", "run_id")}
+        for row in gate.standing
+        if row["revision"] == revisions[row["suite"]]
+    )
+    if not (names := matching((shift["name"] for shift in shifts), metric)):
         which = "Nothing" if metric == "*" else f"No metric like {metric!r}"
         raise BadInputError(f"{which} got worse at {revision!r}. `perf-assets check` and `changes` list what did.")
     decided = {"reason": reason.strip(), "accepted_at": datetime.now(UTC)}
-    rows = [shift | decided for shift in shifts if shift["name"] in names]
-    return _amend(store, ACCEPTED_SHIFTS, ("series_id", "run_id"), rows)
+    return [shift | decided | {"accepted_for": revisions[shift["suite"]]} for shift in shifts if shift["name"] in names]
 
 
-def withdraw(store: Store, revision: str, suites: Sequence[str] = (), metric: str = "*") -> Rows:
-    """Undoes `accept`. Returns the rows that are gone."""
+def withdrawals(store: Store, revision: str, suites: Sequence[str] = (), metric: str = "*") -> Rows:
+    """The rows of `accepted_shifts` that `accept REVISION` added."""
     with store.connect() as connection:
-        timelines = load_timelines(connection, suites)
-    revision = full_revision([run for runs in timelines.values() for run in runs], revision)
-    accepted = store.query("FROM accepted_shifts ORDER BY accepted_at DESC")
-    rows = [row for row in accepted if row["revision"] == revision]
-    names = matching((row["name"] for row in rows), metric)
-    if not (rows := [row for row in rows if row["name"] in names and row["suite"] in timelines]):
-        latest = ", ".join(f"{row['name']} at {row['revision']}" for row in accepted[:8]) or "none"
+        revisions = {
+            suite: run.revision for suite, run in runs_to_judge(load_timelines(connection, suites), revision).items()
+        }
+    accepted = store.query(f"{ACCEPTANCES} ORDER BY accepted_at DESC")
+    for row in accepted:
+        row["accepted_for"] = row["accepted_for"] or row["revision"]
+    rows = [row for row in accepted if row["accepted_for"] == revisions.get(row["suite"])]
+    if not (names := matching((row["name"] for row in rows), metric)):
+        latest = ", ".join(f"{row['name']} at {row['accepted_for']}" for row in accepted[:8]) or "none"
         raise BadInputError(f"No such shift was accepted at {revision!r}. The latest acceptances: {latest}.")
-    return _amend(store, ACCEPTED_SHIFTS, ("series_id", "run_id"), rows, remove=True)
+    return [row for row in rows if row["name"] in names]
 
 
-def set_direction(store: Store, metric: str, better: Better | None, suites: Sequence[str] = ()) -> Rows:
-    """Sets the direction of the stored metrics that `metric` matches, for their later runs too."""
-    stored = store.query("SELECT DISTINCT suite, name FROM benchmark_metrics ORDER BY ALL")
+def directions(store: Store, metric: str, better: Better | None, suites: Sequence[str] = ()) -> Rows:
+    """New rows of `metric_directions` for the stored metrics that `metric` matches. They hold for later runs too."""
+    stored = store.query(
+        "SELECT DISTINCT metrics.suite, coalesce(new_name, name) AS name FROM benchmark_metrics AS metrics "
+        "LEFT JOIN metric_renames AS renames ON metrics.suite = renames.suite AND name = old_name ORDER BY ALL"
+    )
     stored = [row for row in stored if not suites or row["suite"] in suites]
     if not (names := matching((row["name"] for row in stored), metric)):
         where = f" in {', '.join(suites)}" if suites else ""
         some = ", ".join(f"{row['name']} ({row['suite']})" for row in stored[:8]) or "none yet"
         raise BadInputError(f"There is no metric like {metric!r}{where}. Some are: {some}.")
-    rows = [row | {"better": better, "set_at": datetime.now(UTC)} for row in stored if row["name"] in names]
-    return _amend(store, METRIC_DIRECTIONS, ("suite", "name"), rows)
+    decided = {"better": better, "set_at": datetime.now(UTC)}
+    return [row | decided for row in stored if row["name"] in names]
 
 
-def _amend(store: Store, table: Table, key: tuple[str, str], rows: Rows, *, remove: bool = False) -> Rows:
-    def by_key(rows: Rows) -> dict[tuple[str, str], dict[str, Any]]:
-        return {(row[key[0]], row[key[1]]): row for row in rows}
-
-    given = by_key(rows)
-    with locked(store.root / "locks" / table.name):
-        kept = [row for name, row in by_key(store.query(f"FROM {table.name}")).items() if name not in given]
-        store.publish(Provenance(table.name), {table: kept if remove else [*kept, *given.values()]})
-    return list(given.values())
+def amend(store: Store, table: Table, add: Rows, remove: Rows, source: Provenance | None = None) -> Published:
+    """Publishes `accepted_shifts` or `metric_directions` again. An added row replaces the one for the same thing."""
+    key = itemgetter(*{ACCEPTED_SHIFTS: ("series_id", "run_id"), METRIC_DIRECTIONS: ("suite", "name")}[table])
+    given = set(map(key, add + remove))
+    with locked(store.layout.lock(table.name)):
+        kept = [row for row in store.query(f"FROM {table.name}") if key(row) not in given]
+        return store.publish(source or Provenance(table.name), {table: add + kept})

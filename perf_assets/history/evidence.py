@@ -1,4 +1,4 @@
-"""Two tests of whether neighbouring stretches of a series lie at one level. Each covers the other's blind spot."""
+"""Two tests of whether neighbouring stretches of a series lie at one level. A shift must pass both."""
 
 import math
 
@@ -22,8 +22,8 @@ def size_p_value(window: Values, cut: int) -> float:
     if not (limit := SPIKE_SPREADS * spread(deviations)):
         return float(window[0] == window[-1])
     damped = np.where(np.abs(deviations) < 2 * limit, np.clip(deviations, -limit, limit), 0)
-    calm = (window - deviations + damped - window[cut]) / limit
-    terms = np.stack([np.ones(size), np.arange(size) >= cut, calm])
+    scaled = (window - deviations + damped - window[cut]) / limit
+    terms = np.stack([np.ones(size), np.arange(size) >= cut, scaled])
     # Generalised least squares of the values on a constant and the step, for every autocorrelation at once.
     lagged = terms[:, 1:] @ terms[:, :-1].T
     rho = AUTOCORRELATIONS[:, None, None]

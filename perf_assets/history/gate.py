@@ -1,111 +1,180 @@
-"""Judges each suite's newest revision against the noise of its own history."""
+"""Judges one revision of each suite against its base."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Literal
 
-from perf_assets.history.findings import Finding, examine
-from perf_assets.history.habits import Habits
-from perf_assets.history.noise import is_material
+from perf_assets.history.findings import Finding, GateVerdict, Rule
+from perf_assets.history.interval import BASELINE_RUNS
 from perf_assets.history.order import RunEntry
-from perf_assets.history.series import Series, Verdict, severity
-from perf_assets.history.state import History
+from perf_assets.history.selection import Selection, named_runs, runs_to_judge, select
+from perf_assets.history.series import Series, severity
+from perf_assets.history.state import History, Row
 
-FALSE_ALARM_RATE = 0.02
-"""Of a whole check, however many metrics it tests."""
-
-TOO_SHORT, NO_DIRECTION, MISSING = "too little history", "no direction", "not measured this time"
+FAILED_CASE = "failed: "
+"""How a reason in `benchmark_runs.skipped` begins where the case ended in an error."""
 
 Outcome = Literal["failed", "regressed", "passed", "not judged"]
 EXIT_STATUS: dict[Outcome, int] = {"failed": 3, "regressed": 1, "passed": 0, "not judged": 2}
 """In order of precedence."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class SuiteResult:
-    newest: RunEntry
-    tests: list[Finding] = field(default_factory=list)
-    judged: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)
-    """How many metrics were not judged, by reason."""
-    newest_run_was_judged: bool = False
-    moved: list[Finding] = field(default_factory=list)
-    unconfirmed: list[Finding] = field(default_factory=list)
-    """Worse, but in too few runs to be told from spikes. It fails the gate if it lasts."""
+    run: RunEntry
+    """The last recorded run of the revision that was judged."""
+    base: RunEntry | None
+    """The newest run of the baseline."""
+    findings: list[Finding]
+    errors: list[str]
+    """Why a run failed, and each case that fails now but did not in the base."""
+    skipped: dict[str, str]
+    """The other cases without a value, each with its reason."""
+
+    @property
+    def judged(self) -> int:
+        return sum(finding.is_judged for finding in self.findings)
 
     @property
     def outcome(self) -> Outcome:
-        if self.newest.error:
+        if self.errors:
             return "failed"
-        if any(finding.verdict == "regression" for finding in self.moved):
+        if any(finding.verdict == "regression" for finding in self.findings):
             return "regressed"
-        return "passed" if self.newest_run_was_judged else "not judged"
+        judged = (finding.series for finding in self.findings if finding.is_judged)
+        return "passed" if any(series.point_of(self.run.run_id) is not None for series in judged) else "not judged"
 
 
 @dataclass(frozen=True)
 class Gate:
     suites: Sequence[SuiteResult]
+    other_suites: Sequence[str] = ()
+    """Those without a finished run of the revision or branch."""
+    unfinished: Sequence[RunEntry] = ()
+    """Running or cancelled runs that are no older than what was judged."""
+    standing: Sequence[Row] = ()
+    """The rows of `metric_changes` that still stand, other than those among the findings."""
 
     @property
     def outcome(self) -> Outcome:
         outcomes = {suite.outcome for suite in self.suites}
         return next((outcome for outcome in EXIT_STATUS if outcome in outcomes), "not judged")
 
-    def findings(self, verdict: Verdict) -> list[Finding]:
-        """The largest first."""
-        found = [finding for suite in self.suites for finding in suite.moved if finding.verdict == verdict]
-        return sorted(found, key=lambda each: -abs(severity(each.series, each.baseline, each.newest)))
+    def findings(self, verdict: GateVerdict) -> list[Finding]:
+        """The largest change first."""
+        found = [finding for suite in self.suites for finding in suite.findings if finding.verdict == verdict]
+        return sorted(found, key=lambda each: -abs(severity(each.series, each.baseline or 0, each.value or 0)))
+
+    def with_changes(self, rows: Sequence[Row]) -> "Gate":
+        """With the regressions that still stand, and with the size that `metric_changes` gives for those it found."""
+        names = {suite.run.suite for suite in self.suites}
+        regressions = {
+            (row["series_id"], row["run_id"]): row for row in rows if row["suite"] in names and row["status"]
+        }
+
+        def sized(finding: Finding) -> Finding:
+            if finding.since is None or finding.verdict not in ("regression", "unconfirmed", "inherited", "accepted"):
+                return finding
+            row = regressions.pop((finding.series.series_id, finding.series.run(finding.since).run_id), None)
+            return replace(finding, baseline=row["before"], value=row["after"]) if row else finding
+
+        suites = [replace(suite, findings=list(map(sized, suite.findings))) for suite in self.suites]
+        return replace(
+            self, suites=suites, standing=[row for row in regressions.values() if row["status"] == "standing"]
+        )
 
 
-def judge(history: History) -> Gate:
-    results = {suite: SuiteResult(runs[-1]) for suite, runs in history.timelines.items()}
-    starts = {suite: _start_of_newest_revision(runs) for suite, runs in history.timelines.items()}
-    current_settings = {_setting(series) for series in history.series if series.positions[-1] >= starts[series.suite]}
-    measured_suites = {suite for suite, _, _ in current_settings}
-    for series in history.series:
-        result, last = results[series.suite], int(series.positions[-1])
-        if result.newest.error:
-            continue
-        if last < starts[series.suite]:
-            is_expected = _setting(series) in current_settings or series.suite not in measured_suites
-            if last == starts[series.suite] - 1 and is_expected:
-                result.left_out[MISSING] += 1
-            continue
-        start = int(series.positions.searchsorted(starts[series.suite]))
-        result.tests += (found := list(examine(series, start, history.cuts(series), set(history.accepted(series)))))
-        if not found or not series.better:
-            result.left_out[NO_DIRECTION if found else TOO_SHORT] += 1
-        else:
-            result.judged += 1
-            result.newest_run_was_judged |= last == len(series.timeline) - 1
-    tests = sum(len(result.tests) for result in results.values())
-    for result in results.values():
-        if result.tests:
-            # Bonferroni's correction, which holds however the metrics depend on each other.
-            _weigh(result, FALSE_ALARM_RATE / tests)
-    return Gate(list(results.values()))
-
-
-def _weigh(result: SuiteResult, significance: float) -> None:
-    """Lists the metrics that moved, each once."""
-    habits = Habits(result.tests)
-    significant = [
-        test
-        for test in sorted(result.tests, key=lambda test: test.verdict == "regression")
-        if is_material(test.baseline, test.newest) and test.p_value(habits.autocorrelation) < significance
+def judge(history: History, revision: str | None = None, base: str | None = None) -> Gate:
+    """`revision`, by default what was recorded last, against `base`, by default the default branch before it."""
+    runs = [run for timeline in history.timelines.values() for run in timeline]
+    base_ids = None if base is None else {run.run_id for run in named_runs(runs, base)}
+    chosen = runs_to_judge(history.timelines, revision)
+    unfinished = [
+        run
+        for run in (runs if revision is None else named_runs(runs, revision))
+        if not run.is_finished and (run.suite not in chosen or run.recorded_s >= chosen[run.suite].recorded_s)
     ]
-    spikes = {test for test in significant if habits.chance_of_spikes(test) >= significance}
-    if not habits.spike_together(len({test.series for test in spikes if test.verdict == "regression"})):
-        spikes.clear()
-    moved = {test.series: test for test in significant if test not in spikes and not test.is_outvoted}
-    others = {test.series: test for test in significant if test.verdict == "regression" and test.series not in moved}
-    result.moved, result.unconfirmed = list(moved.values()), list(others.values())
+    suites = [judge_suite(history, run, base_ids) for run in chosen.values()]
+    return Gate(suites, [suite for suite in history.timelines if suite not in chosen], unfinished)
 
 
-def _setting(series: Series) -> tuple[str, str, str]:
-    return series.suite, series.parameters_id, series.environment_id
+def judge_suite(history: History, run: RunEntry, base_ids: set[str] | None = None) -> SuiteResult:
+    timeline = history.timelines[run.suite]
+    selection = select(timeline, run, base_ids)
+    is_own_base = not selection.base and base_ids is None and run.on_default_branch
+    base_places = selection.judged[:-1] if is_own_base else selection.base
+    base = timeline[base_places[-1]] if base_places else None
+    last_bases = {timeline[place].setting: timeline[place] for place in base_places}
+    # One import may bring a run for each of several machines or parameters.
+    together = (timeline[place] for place in selection.judged if timeline[place].recorded_s == run.recorded_s)
+    last_runs = {each.setting: each for each in together} | {run.setting: run}
+
+    errors, skipped = [each.error for each in last_runs.values() if each.error], {}
+    for setting, each in last_runs.items():
+        before = _skipped(last_bases[setting]) if setting in last_bases else None
+        for case, reason in _skipped(each).items():
+            if reason.startswith(FAILED_CASE) and before is not None and case not in before:
+                errors.append(f"{case} {reason}")
+            else:
+                skipped[case] = reason
+    findings = [] if run.error else list(_findings(history, run, selection, base_ids))
+    return SuiteResult(run, base, findings, errors, skipped)
 
 
-def _start_of_newest_revision(runs: Sequence[RunEntry]) -> int:
-    return next((place for place in range(len(runs) - 1, 0, -1) if runs[place - 1].revision != runs[-1].revision), 0)
+def _findings(history: History, run: RunEntry, selection: Selection, base_ids: set[str] | None) -> Iterator[Finding]:
+    timeline, all_series = history.timelines[run.suite], history.by_suite[run.suite]
+    settings = {timeline[place].setting for place in selection.judged}
+    last_revisions = {timeline[place].setting: timeline[place].revision for place in selection.base}
+    select_at = cache(lambda place: selection if place is None else select(timeline, timeline[place], base_ids))
+
+    @cache
+    def points_of(positions: bytes, place: int | None) -> tuple[list[int], list[int], int]:
+        """The past and new points, and how many may make the baseline. Most series of a suite share them."""
+        chosen = select_at(place)
+        points = {position: point for point, position in enumerate(memoryview(positions).cast("q"))}
+        past, new, level = (
+            [points[at] for at in places if at in points]
+            for places in (chosen.base, chosen.judged, chosen.base[-chosen.level_runs :])
+        )
+        if base_ids is None:
+            return past, new, BASELINE_RUNS
+        return past if level else [], new, len(level)
+
+    last_round = cache(partial(_last_round, all_series, run))
+    for series in all_series:
+        past, new, level_runs = points_of(series.positions.tobytes(), None)
+        if not new and past and series.run(past[-1]).setting in settings:
+            last = series.run(past[-1])
+            if run.on_default_branch and (place := int(series.positions[past[-1]])) in last_round():
+                past, new, level_runs = points_of(series.positions.tobytes(), place)
+            elif last.revision == last_revisions[last.setting] or series.positions[past[-1]] in last_round(2):
+                yield Finding(series, "missing", float(series.values[past[-1]]), None)
+        if new:
+            yield _finding(history.rule(series), past, new, level_runs, is_own_base=base_ids is None)
+
+
+def _finding(rule: Rule, past: list[int], new: list[int], level_runs: int, *, is_own_base: bool) -> Finding:
+    """A revision that is run again and again, as each night, is also judged against its own earlier runs."""
+    finding = rule.judge(past, new, level_runs)
+    is_nightly = is_own_base and len(new) > BASELINE_RUNS and rule.series.run(new[-1]).on_default_branch
+    if not is_nightly or finding.verdict == "regression":
+        return finding
+    newest = rule.judge(sorted(past + new[:-1]), new[-1:])
+    return newest if not finding.interval or newest.verdict in ("regression", "unconfirmed") else finding
+
+
+def _last_round(all_series: Sequence[Series], run: RunEntry, rounds: int = 1) -> range:
+    """The places up to `run` in which no metric was measured more than `rounds` times.
+
+    Where each row of a table has a time of its own, each is a run, and one night's metrics are such a round.
+    """
+    end = all_series[0].places[run.run_id] + 1
+    counts = ((series, int(series.positions.searchsorted(end))) for series in all_series)
+    repeated = (int(series.positions[count - rounds - 1]) for series, count in counts if count > rounds)
+    return range(max(repeated, default=end) + 1, end)
+
+
+def _skipped(run: RunEntry) -> dict[str, str]:
+    return dict(json.loads(run.skipped or "{}"))

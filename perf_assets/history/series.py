@@ -1,21 +1,25 @@
 """The stored metrics as series, each in the order of its suite's runs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from importlib.resources import files
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, Self
+from unicodedata import normalize
 
 import numpy as np
-import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
 from perf_assets.benchmarks.model import Better
-from perf_assets.errors import BadInputError
-from perf_assets.history.order import RunEntry, in_order
+from perf_assets.history.order import RunEntry
+from perf_assets.history.policy import Policy, read_policy
+from perf_assets.history.timelines import Timelines, load_timelines
+from perf_assets.history.units import in_base_unit
 
 Values = NDArray[np.float64]
+Points = NDArray[np.int64]
 Verdict = Literal["regression", "improvement", "change"]
 
 
@@ -27,17 +31,20 @@ class Series:
     suite: str
     name: str
     unit: str | None
+    """That of its last point. The others are converted."""
     better: Better | None
-    """As the user set it, else as the newest run that says."""
+    """As the user set it, else as the last run that says."""
+    statistic: str | None
+    """`best` or `median` where the values are that figure of each run's repetitions; None where they are as stored."""
     parameters_id: str
     parameters: str
     environment_id: str
     environment: str
     timeline: Sequence[RunEntry]
-    """Every run of the suite, oldest first."""
+    """Every run of the suite: the default branch's, oldest first, and then the others."""
     places: Mapping[str, int]
     """Each successful run's place in its suite's `timeline`, by its id."""
-    positions: NDArray[np.int64]
+    positions: Points
     """Each point's place in `timeline`. A place that is left out is a gap."""
     values: Values
 
@@ -53,42 +60,56 @@ class Series:
         point = int(self.positions.searchsorted(self.places.get(run_id, -1)))
         return point if point < len(self.positions) and self.run(point).run_id == run_id else None
 
+    def on_default_branch(self) -> Self:
+        """Without the points of other branches. The rest keep their numbers."""
+        end = len(self.positions)
+        while end and not self.run(end - 1).on_default_branch:
+            end -= 1
+        if end == len(self.positions):
+            return self
+        return replace(self, positions=self.positions[:end], values=self.values[:end])
+
     def verdict(self, before: float, after: float) -> Verdict:
         if self.better is None:
             return "change"
         return "regression" if (after > before) == (self.better == "lower") else "improvement"
 
 
-def load_timelines(connection: DuckDBPyConnection, suites: Sequence[str] | None = None) -> dict[str, list[RunEntry]]:
-    """Each suite's runs, failed ones included, oldest first."""
-    rows = connection.execute(
-        "SELECT run_id, suite, revision, if(status = 'failed', coalesce(error, 'Failed.'), NULL), "
-        "epoch(started_at), epoch(committed_at), coalesce(arrival, 0) "
-        "FROM benchmark_runs LEFT JOIN imported_runs USING (run_id) ORDER BY suite"
-    ).fetchall()
-    by_suite: dict[str, list[RunEntry]] = {}
-    for run in map(RunEntry._make, rows):
-        by_suite.setdefault(run.suite, []).append(run)
-    if unknown := [suite for suite in suites or () if suite not in by_suite]:
-        raise BadInputError(f"There is no suite {unknown[0]!r}. The suites are: {', '.join(by_suite) or 'none yet'}.")
-    return {suite: in_order(runs) for suite, runs in by_suite.items() if not suites or suite in suites}
+def load_series(connection: DuckDBPyConnection) -> list[Series]:
+    """Every series of the default branch, by suite and name. `connection` is a `Store.connect()`."""
+    policy = read_policy()
+    timelines = load_timelines(connection, default_branch=policy.default_branch)
+    return of_default_branch(load_all_branches(connection, timelines, policy))
 
 
-def load_series(connection: DuckDBPyConnection, timelines: dict[str, list[RunEntry]] | None = None) -> list[Series]:
-    """Every series, or those of the suites in `timelines`, by suite and name. `connection` is a `Store.connect()`."""
-    timelines = load_timelines(connection) if timelines is None else timelines
-    places = {run.run_id: place for runs in timelines.values() for place, run in enumerate(runs) if not run.error}
+def of_default_branch(all_series: Iterable[Series]) -> list[Series]:
+    return [own for series in all_series if len((own := series.on_default_branch()).values)]
+
+
+def load_all_branches(connection: DuckDBPyConnection, timelines: Timelines, policy: Policy) -> list[Series]:
+    """The series of the suites in `timelines`, which `load_timelines` has read through the same connection."""
+    import pyarrow as pa
+
+    places = {
+        run.run_id: place for runs in timelines.values() for place, run in enumerate(runs) if run.status == "succeeded"
+    }
     if not places:
         return []
+    units = [unit for (unit,) in connection.execute("SELECT DISTINCT unit FROM benchmark_metrics").fetchall() if unit]
+    bases, sizes = zip(*map(in_base_unit, ["", *units]), strict=True)
+    connection.register("units", pa.table({"unit": ["", *units], "base": bases, "size": sizes}))
     connection.register("positions", pa.table({"run_id": list(places), "position": list(places.values())}))
-    table = connection.sql(files("perf_assets.history").joinpath("sql/series.sql").read_text()).to_arrow_table()
-    described = table.drop_columns(["positions", "values"]).to_pylist()
+    query = files("perf_assets.history").joinpath("sql/series.sql").read_text()
+    table = connection.sql(query, params={"statistic": policy.statistic}).to_arrow_table()
+    points = table["points"].combine_chunks()
+    positions, stored, statistics, scales = (column.to_numpy() for column in points.flatten().flatten())
     series = []
-    for fields, listed, values in zip(described, table["positions"], table["values"], strict=True):
-        positions = listed.values.to_numpy()
-        order = np.argsort(positions)
-        points = {"positions": positions[order], "values": values.values.to_numpy()[order]}
-        series.append(Series(**fields, **points, timeline=timelines[fields["suite"]], places=places))
+    spans = pairwise(points.offsets.to_pylist())
+    for fields, (start, end) in zip(table.drop_columns("points").to_pylist(), spans, strict=True):
+        own = start + positions[start:end].argsort()
+        values = (statistics if fields["statistic"] else stored)[own] * (scales[own] / scales[own[-1]])
+        timeline = timelines[fields["suite"]]
+        series.append(Series(**fields, timeline=timeline, places=places, positions=positions[own], values=values))
     return series
 
 
@@ -98,8 +119,9 @@ def relative_change(before: float, after: float) -> float | None:
 
 def matching(names: Iterable[str], pattern: str) -> set[str]:
     """The name that equals `pattern`, else those that it matches with `*` and `?`. Brackets are plain text."""
-    names = set(names)
-    return names & {pattern} or {name for name in names if fnmatchcase(name, pattern.replace("[", "[[]"))}
+    composed, pattern = {name: normalize("NFC", name) for name in set(names)}, normalize("NFC", pattern)
+    equal = {name for name, text in composed.items() if text == pattern}
+    return equal or {name for name, text in composed.items() if fnmatchcase(text, pattern.replace("[", "[[]"))}
 
 
 def severity(series: Series, before: float, after: float) -> float:

@@ -1,61 +1,76 @@
 """Everything that detection, the gate and comparisons read, as of one moment."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 from duckdb import DuckDBPyConnection
 
+from perf_assets.history.findings import Rule
 from perf_assets.history.order import RunEntry
-from perf_assets.history.series import Series, load_series, load_timelines
+from perf_assets.history.policy import Policy, read_policy
+from perf_assets.history.series import Series, load_all_branches, of_default_branch
+from perf_assets.history.timelines import load_timelines
+from perf_assets.store.duck import dictionaries
 
 Row = Mapping[str, Any]
+
+ACCEPTANCES = (
+    "SELECT accepted.* REPLACE (coalesce(new_name, name) AS name) FROM accepted_shifts AS accepted "
+    "LEFT JOIN metric_renames AS renames ON accepted.suite = renames.suite AND name = old_name"
+)
 
 
 @dataclass(frozen=True)
 class History:
     timelines: Mapping[str, Sequence[RunEntry]]
-    series: Sequence[Series]
-    changes: Mapping[str, Sequence[Row]]
-    """The rows of `metric_changes`, by series id."""
-    acceptances: Mapping[str, Sequence[Row]]
-    """The rows of `accepted_shifts`, by series id."""
+    all_branches: Sequence[Series]
+    """Every series, with the points of every branch."""
+    acceptances: Mapping[tuple[str, str], Sequence[Row]] = field(default_factory=dict)
+    """The rows of `accepted_shifts`, by suite and metric."""
+    policy: Policy = field(default_factory=Policy)
 
     @classmethod
-    def load(cls, connection: DuckDBPyConnection, suites: Sequence[str] | None = None) -> Self:
-        timelines = load_timelines(connection, suites)
-        changes, acceptances = (
-            _by_series(connection.table(name).to_arrow_table().to_pylist())
-            for name in ("metric_changes", "accepted_shifts")
-        )
-        return cls(timelines, load_series(connection, timelines), changes, acceptances)
+    def load(
+        cls, connection: DuckDBPyConnection, suites: Sequence[str] | None = None, policy: Policy | None = None
+    ) -> Self:
+        policy = policy or read_policy()
+        timelines = load_timelines(connection, suites, policy.default_branch)
+        acceptances = defaultdict(list)
+        for row in dictionaries(connection.execute(ACCEPTANCES)):
+            acceptances[row["suite"], row["name"]].append(row)
+        return cls(timelines, load_all_branches(connection, timelines, policy), dict(acceptances), policy)
 
-    def with_changes(self, rows: Iterable[Row]) -> Self:
-        return replace(self, changes=_by_series(rows))
+    @cached_property
+    def series(self) -> list[Series]:
+        """Every series of the default branch."""
+        return of_default_branch(self.all_branches)
 
-    def only(self, suite: str) -> Self:
-        series = [series for series in self.series if series.suite == suite]
-        return replace(self, timelines={suite: self.timelines[suite]}, series=series)
+    @cached_property
+    def by_suite(self) -> dict[str, list[Series]]:
+        """`all_branches`, by suite."""
+        grouped: dict[str, list[Series]] = {suite: [] for suite in self.timelines}
+        for series in self.all_branches:
+            grouped[series.suite].append(series)
+        return grouped
 
-    def cuts(self, series: Series) -> list[int]:
-        """The first point of each new level."""
-        points = (series.point_of(row["run_id"]) for row in self.changes.get(series.series_id, ()))
-        return sorted(point for point in points if point is not None)
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return {suite: len({series.name for series in own}) for suite, own in self.by_suite.items()}
+
+    def rule(self, series: Series) -> Rule:
+        return Rule(series, self.accepted(series), self._sizes[series.suite], self.policy)
 
     def accepted(self, series: Series) -> dict[int, str]:
         """The first point of each accepted level, with the reason."""
         reasons = {}
-        for row in self.acceptances.get(series.series_id, ()):
-            if (point := series.point_of(row["run_id"])) is None:
+        for row in self.acceptances.get((series.suite, series.name), ()):
+            point = series.point_of(row["run_id"])
+            if row["run_id"] not in series.places and row["series_id"] == series.series_id:
                 # The run was replaced by a corrected one.
                 point = next((at for at, run in enumerate(series.runs) if run.revision == row["revision"]), None)
             if point is not None:
                 reasons[point] = row["reason"]
         return reasons
-
-
-def _by_series(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    grouped: dict[str, list[Row]] = {}
-    for row in rows:
-        grouped.setdefault(row["series_id"], []).append(row)
-    return grouped

@@ -1,6 +1,7 @@
 """Shifts in words and figures that read the same in the terminal, the UI and the report."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -12,13 +13,23 @@ def percentage(relative_change: float | None) -> str:
     return "from zero" if relative_change is None else f"{100 * relative_change:+,.1f} %"
 
 
-CHANGE_HEADER = ("revision", "verdict", "suite", "metric", "change", "before", "after", "confidence", "note")
+def short_revision(revision: str) -> str:
+    return re.sub(r"^([0-9a-f]{10})[0-9a-f]{30,}", r"\1", revision)
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+CHANGE_HEADER = ("revision", "verdict", "suite", "metric", "change", "before", "after", "confidence", "status", "note")
 
 
 def change_cells(row: Mapping[str, Any]) -> list[str]:
     """A row of `metric_changes` under `CHANGE_HEADER`."""
     notes = []
-    if row["earliest_revision"] != row["revision"]:
+    if row["trend_until"]:
+        notes.append(f"a trend until {row['trend_until']}")
+    elif row["earliest_revision"] != row["revision"]:
         notes.append(f"somewhere from {row['earliest_revision']} to {row['revision']}")
     if row["accepted"]:
         notes.append(f"accepted: {row['accepted']}")
@@ -27,6 +38,7 @@ def change_cells(row: Mapping[str, Any]) -> list[str]:
         percentage(row["relative_change"]),
         amount(row["before"], row["unit"]),
         amount(row["after"], row["unit"]),
-        f"{min(100 * row['confidence'], 99.9):.1f} %",
+        "" if row["confidence"] is None else f"{min(100 * row['confidence'], 99.9):.1f} %",
+        f"fixed at {row['fixed_at']}" if row["status"] == "fixed" else row["status"] or "",
         "; ".join(notes),
     ]

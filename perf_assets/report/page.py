@@ -12,9 +12,8 @@ import msgspec
 import vl_convert
 
 import perf_assets
-from perf_assets.history.changes import detect_changes
-from perf_assets.history.freshness import changes_are_current
 from perf_assets.history.gate import EXIT_STATUS, Gate, judge
+from perf_assets.history.review import current_changes
 from perf_assets.history.state import History
 from perf_assets.history.summary import headline
 from perf_assets.history.wording import amount
@@ -39,8 +38,6 @@ class Report:
 def build_report(store: Store) -> Report:
     with store.connect() as connection:
         history = History.load(connection)
-        if not changes_are_current(connection):
-            history = history.with_changes(detect_changes(history))
         source_of = run_sources(connection)
         sections = {
             "distributions": figures.distributions(connection, history, source_of),
@@ -50,8 +47,9 @@ def build_report(store: Store) -> Report:
         drawn = [figure for section in sections.values() for figure in section.figures]
         of_series = {source_of[each.run(-1).run_id] for each in history.series}
         sources = describe_sources(connection, of_series.union(*(figure.sources for figure in drawn)))
-    gate = judge(history)
-    shifts = list_shifts(history, gate)
+    changes = current_changes(store, history.policy, history)
+    gate = judge(history).with_changes(changes)
+    shifts = list_shifts(history, changes, gate)
     data = series.history_data(history.series, shifts, source_of)
     data["figures"] = [figure.specification for figure in drawn]
     scripts = [_charting_library(store), WEB.joinpath("report.js").read_text(encoding="utf-8")]

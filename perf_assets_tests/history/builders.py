@@ -8,11 +8,12 @@ import numpy as np
 from perf_assets.benchmarks.model import Metric, Run
 from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.history.changes import detect_changes
-from perf_assets.history.gate import judge
 from perf_assets.history.importers.gather import Request, gather
 from perf_assets.history.importers.publish import import_results
+from perf_assets.history.order import RunEntry
+from perf_assets.history.policy import Policy
+from perf_assets.history.series import Series
 from perf_assets.history.state import History
-from perf_assets.history.tables import METRIC_CHANGES
 from perf_assets.store import Provenance
 
 
@@ -22,7 +23,7 @@ def noisy(*levels, noise=0.02, seed=0):
     return flat * np.exp(np.random.default_rng(seed).normal(0, noise, len(flat)))
 
 
-def add_runs(store, metrics, *, first=0, suite="suite", revision=None, better="lower", **fields):
+def add_runs(store, metrics, *, first=0, suite="suite", revision=None, better="lower", unit="ms", **fields):
     """A run a day, by default each at a revision of its own: r0, r1 and so on. None is a gap."""
     runs = [
         Run(
@@ -31,7 +32,7 @@ def add_runs(store, metrics, *, first=0, suite="suite", revision=None, better="l
             revision or f"r{day}",
             started_at=datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=day),
             reported=[
-                Metric(name, value, "ms", better)
+                Metric(name, value, unit, better)
                 for name, value in zip(metrics, values, strict=True)
                 if value is not None
             ],
@@ -48,14 +49,26 @@ def history_of(store):
 
 
 def detected(store):
-    rows = detect_changes(history_of(store))
-    store.publish(Provenance("metric_changes"), {METRIC_CHANGES: rows})
-    return rows
+    return detect_changes(history_of(store))
 
 
-def gate_of(store):
-    detected(store)
-    return judge(history_of(store))
+def in_memory(values, revisions=None, better="lower", **policy):
+    """A suite with a metric for each row of `values`, named m000 and so on, without a store."""
+    revisions = revisions or [f"r{run}" for run in range(len(values[0]))]
+    timeline = [RunEntry(f"run-{at}", "suite", revision, recorded_s=at) for at, revision in enumerate(revisions)]
+    shared = {"suite": "suite", "unit": "ms", "better": better, "statistic": None, "timeline": timeline}
+    shared |= {"parameters_id": "", "parameters": "{}", "environment_id": "", "environment": "{}"}
+    shared |= {"places": {run.run_id: at for at, run in enumerate(timeline)}, "positions": np.arange(len(timeline))}
+    series = [
+        Series(f"m{number:03}", name=f"m{number:03}", values=np.array(own, dtype=float), **shared)
+        for number, own in enumerate(values)
+    ]
+    return History({"suite": timeline}, series, policy=Policy(**policy))
+
+
+def found(gate, verdict="regression"):
+    """Each such metric, with the revision since which it is so."""
+    return [(each.series.name, each.series.run(each.since).revision) for each in gate.findings(verdict)]
 
 
 def write(path, content):

@@ -1,12 +1,16 @@
+import asyncio
+
 import dagster as dg
 import pytest
+from dagster._core.loader import LoadingContextForTest
 
 from perf_assets import inbox
 from perf_assets.definitions import defs
-from perf_assets.defs.benchmarks.tables import TABLE_ASSETS
-from perf_assets.defs.history.automation import nightly, outdated_changes
+from perf_assets.defs.history import nightly
+from perf_assets.defs.history.changes import GATE
 from perf_assets.defs.imports.sensor import dropped_results
 from perf_assets.defs.store import StoreResource
+from perf_assets.errors import BadInputError
 from perf_assets_tests.history.builders import add_runs, noisy, ray_file, rows, write
 
 
@@ -52,38 +56,58 @@ def test_dropped_files_are_imported_once_they_settle(tick, store, data, monkeypa
         ("serve", "2.9", "results/ray/2.9/serve.json"),
         ("serve", "2.10", "results/ray/2.10/serve.json"),
     ]
-    assert tick(outdated_changes) == "metric_changes is current."
 
 
-def test_changes_and_the_gate_follow_whatever_adds_runs(tick, store):
-    assert tick(outdated_changes) == "metric_changes is current."
-    add_runs(store, {"latency": noisy((100, 20))})
-    assert checks(tick(outdated_changes))["no_regression"][0]
-    add_runs(store, {"latency": noisy((130, 4))}, first=20)
-    assert checks(tick(outdated_changes)) == {"no_regression": (False, "ERROR")}
-    assert rows(store, "SELECT revision, verdict FROM metric_changes") == [("r20", "regression")]
-    assert tick(outdated_changes) == "metric_changes is current."
+def launch(instance, job, asset=None, **config):
+    return defs.resolve_job_def(job).execute_in_process({"ops": {asset: {"config": config}} if asset else {}}, instance)
 
 
-def test_a_skipped_suite_does_not_skip_the_tables(store):
-    @dg.asset
-    def serve() -> None:
-        add_runs(store, {"a": [1], "b": [2]})
+def test_an_acceptance_from_the_launchpad_leaves_an_event_that_the_gate_follows(instance, store):
+    def requested(cursor):
+        result = dg.evaluate_automation_conditions(
+            defs, instance, dg.AssetSelection.assets("metric_changes"), cursor=cursor
+        )
+        return result.total_requested, result.cursor
 
-    @dg.asset(output_required=False)
-    def kfp_api():
-        yield from ()
-
-    result = dg.materialize_to_memory([serve, kfp_api, *TABLE_ASSETS], resources={"store": StoreResource()})
-    shown = (event.materialization for event in result.get_asset_materialization_events())
-    assert {each.asset_key.path[0]: each.metadata["dagster/row_count"].value for each in shown if each.metadata} == {
-        "benchmark_runs": 1,
-        "benchmark_metrics": 2,
-        "benchmark_samples": 0,
-    }
+    add_runs(store, {"latency": noisy((100, 20), (130, 1))})
+    assert checks(launch(instance, "detect_changes")) == {"no_regression": (False, "ERROR")}
+    assert rows(store, "SELECT revision, status FROM metric_changes") == [("r20", "standing")]
+    _, cursor = requested(None)
+    launch(instance, "accept", "accepted_shifts", revision="r20", reason="Intended.")
+    count, cursor = requested(cursor)
+    assert count == 1
+    assert checks(launch(instance, "detect_changes"))["no_regression"][0]
+    assert requested(cursor)[0] == 0
 
 
-def test_the_nightly_schedule_is_off_and_runs_the_quick_suites_before_the_gate():
+def test_a_decision_without_its_fields_changes_nothing_and_with_half_of_them_is_refused(instance, store):
+    add_runs(store, {"latency": [1]})
+    launch(instance, "set_direction", "metric_directions", metric="latency", better="higher")
+    assert launch(instance, "set_direction").success
+    assert rows(store, "SELECT name, better FROM metric_directions") == [("latency", "higher")]
+    with pytest.raises(BadInputError, match="Give both fields"):
+        launch(instance, "set_direction", "metric_directions", metric="latency")
+
+
+def test_the_gate_is_shown_although_a_later_run_of_it_finished_first(instance, store, monkeypatch):
+    add_runs(store, {"latency": noisy((100, 20), (130, 1))})
+    create_run = instance.create_run_for_job
+
+    def overtaken(*arguments, **options):
+        run = create_run(*arguments, **options)
+        monkeypatch.undo()
+        monkeypatch.setenv("PERF_ASSETS_DATA", str(store.root))
+        launch(instance, "detect_changes")
+        return run
+
+    monkeypatch.setattr(instance, "create_run_for_job", overtaken)
+    launch(instance, "detect_changes")
+    shown = instance.get_latest_asset_check_evaluation_record(GATE.key)
+    assert shown.status.value == "FAILED"
+    assert asyncio.run(shown.targets_latest_materialization(LoadingContextForTest(instance)))
+
+
+def test_the_nightly_schedule_is_off_and_runs_the_quick_suites():
     assert nightly.default_status == dg.DefaultScheduleStatus.STOPPED
     selected = {key.path[0] for key in defs.resolve_job_def(nightly.job_name).asset_layer.executable_asset_keys}
-    assert selected >= {"serve", "placement_groups", "pipelines", "pipeline_runs", "metric_changes"}
+    assert selected == {"serve", "placement_groups", "pipelines"}

@@ -1,13 +1,20 @@
+import numpy as np
 import pytest
 
 from perf_assets.errors import BadInputError
-from perf_assets.history.decisions import set_direction
-from perf_assets.history.freshness import changes_are_current
+from perf_assets.history.changes import detect_changes
+from perf_assets.history.decisions import amend, directions
+from perf_assets.history.gate import judge
 from perf_assets.history.order import RunEntry, in_order
+from perf_assets.history.tables import METRIC_DIRECTIONS
 from perf_assets.history.wording import change_cells
-from perf_assets_tests.history.builders import add_runs, detected, history_of, noisy
+from perf_assets_tests.history.builders import add_runs, detected, history_of, in_memory, noisy
 
 STEP = noisy((100, 15), (130, 15))
+
+
+def set_direction(store, metric, better):
+    amend(store, METRIC_DIRECTIONS, directions(store, metric, better), [])
 
 
 def ordered(*runs):
@@ -89,9 +96,81 @@ def test_a_direction_for_no_metric_names_some(store):
         set_direction(store, "latncy", "lower")
 
 
-def test_a_new_run_outdates_the_changes(store):
-    with store.connect() as connection:
-        assert changes_are_current(connection)
-    add_runs(store, {"latency": [1]})
-    with store.connect() as connection:
-        assert not changes_are_current(connection)
+def test_names_without_a_number_stay_as_they_were_recorded():
+    labels = ["2.10", "unknown", "2.9", "main", "fix-cache", "2.11"]
+    assert ordered(*((label, None) for label in labels)) == ["2.9", "unknown", "2.10", "main", "fix-cache", "2.11"]
+
+
+def test_a_change_of_unit_continues_the_series(store):
+    add_runs(store, {"time": [2_000_000], "rate": [None]}, unit="ns")
+    add_runs(store, {"time": [6], "rate": [None]}, first=1)
+    add_runs(store, {"rate": [2048]}, first=2, unit="KiB/s")
+    add_runs(store, {"rate": [3]}, first=3, unit="MiB/s")
+    add_runs(store, {"time": [7]}, first=4, unit="MB")
+    assert sorted((each.name, each.unit, each.values.tolist()) for each in history_of(store).series) == [
+        ("rate", "MiB/s", [2, 3]),
+        ("time", "MB", [7]),
+        ("time", "ms", pytest.approx([2, 6])),
+    ]
+
+
+def test_a_branch_is_in_no_series_of_the_default_branch(store):
+    add_runs(store, {"latency": STEP[:15]}, branch="main")
+    add_runs(store, {"latency": STEP[15:]}, first=15, branch="slow")
+    assert detected(store) == []
+    assert [len(series.values) for series in history_of(store).series] == [15]
+
+
+def statuses(*levels, **policy):
+    rows = detect_changes(in_memory([noisy(*levels, noise=0.01)], **policy))
+    return [(row["revision"], row["status"] or row["verdict"], row["fixed_at"]) for row in rows]
+
+
+@pytest.mark.parametrize("runs", [1, 2, 3, 4, 30])
+@pytest.mark.parametrize("history", [4, 20])
+def test_a_regression_stands_however_many_commits_follow(history, runs):
+    assert statuses((100, history), (130, runs)) == [(f"r{history}", "standing", None)]
+
+
+@pytest.mark.parametrize(
+    ("levels", "expected"),
+    [
+        ([(100, 20), (130, 1), (100, 1)], []),
+        ([(100, 20), (130, 10), (100, 1)], [("r20", "fixed", "r30")]),
+        ([(100, 20), (130, 10), (104, 10)], [("r30", "improvement", None), ("r20", "fixed", "r30")]),
+        ([(100, 20), (200, 10), (150, 10)], [("r30", "improvement", None), ("r20", "standing", None)]),
+        ([(100, 20), (130, 2), (170, 1)], [("r22", "standing", None), ("r20", "standing", None)]),
+        ([(100, 20), (50, 1), (75, 1)], [("r21", "standing", None)]),
+    ],
+    ids=["a spike", "just fixed", "fixed", "half fixed", "two in a row", "after an improvement"],
+)
+def test_which_regressions_stand(levels, expected):
+    assert statuses(*levels) == expected
+
+
+def test_with_confirmation_one_run_does_not_stand_yet():
+    assert statuses((100, 20), (130, 1), confirm=True) == [("r20", "unconfirmed", None)]
+
+
+def test_a_regression_of_a_metric_that_is_no_longer_measured_does_not_stand(store):
+    add_runs(store, {"kept": noisy((100, 40)), "gone": [*STEP, *[None] * 10]})
+    assert [row["status"] for row in detected(store)] == ["discontinued"]
+
+
+@pytest.mark.parametrize("revisions", [None, ["old"] * 20 + ["new"] * 2])
+def test_the_gate_and_changes_give_one_size(revisions):
+    history = in_memory([noisy((100, 20), (130, 2))], revisions)
+    [row], [finding] = detect_changes(history), judge(history).findings("regression")
+    assert (row["before"], row["after"]) == (finding.baseline, finding.value)
+
+
+@pytest.mark.parametrize("noise", [0, 0.005])
+@pytest.mark.parametrize("curve", [np.linspace(1, 2, 400), np.linspace(1, 3, 400) ** 2], ids=["line", "curve"])
+def test_a_steady_trend_is_one_change(curve, noise):
+    [row] = detect_changes(in_memory([curve * noisy((100, 400), noise=noise)]))
+    assert (row["status"], change_cells(row)[-1][:14]) == ("standing", "a trend until ")
+    assert row["after"] / row["before"] > 0.85 * curve[-1]
+
+
+def test_a_staircase_is_no_trend():
+    assert [revision for revision, _, _ in statuses((100, 20), (110, 20), (120, 20))] == ["r40", "r20"]

@@ -5,10 +5,13 @@ import subprocess
 import time
 
 import numpy as np
+import pytest
 
 from perf_assets.history.detector import find_shifts
 from perf_assets_tests.history.builders import add_runs, history_of, noisy, rows, write
 from perf_assets_tests.support import COMMAND, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def test_from_an_import_to_an_accepted_regression(cli, tmp_path):
@@ -16,17 +19,41 @@ def test_from_an_import_to_an_accepted_regression(cli, tmp_path):
     text = "commit,latency,size\n" + "".join(f"1.{run},{a},{b}\n" for run, (a, b) in enumerate(table))
     assert "60 values in 2 series" in cli("import", write(tmp_path / "api.csv", text)).stderr
     assert cli("changes").stdout.splitlines()[2].split()[:4] == ["1.15", "change", "api", "size"]
-    assert "2 (no direction)" in cli("check", status=2).stdout
+    assert "(or `higher`): size" in cli("check", status=2).stdout
 
     cli("direction", "*", "lower", "--suite", "api")
-    assert [row["verdict"] for row in json.loads(cli("changes", "--format", "json").stdout)] == ["improvement"]
+    assert [row["verdict"] for row in json.loads(cli("changes", "--format", "json").stdout)] == [
+        "regression",
+        "improvement",
+    ]
     summary = cli("check", status=1).stdout
-    assert summary.startswith("## 1 regression in 2 metrics\n")
+    assert summary.startswith("## 1 regression in 2 metrics: 1.29 against 1.28\n")
     assert "| api | latency | +" in summary
     assert cli("compare", "1.28", "1.29").stdout.splitlines()[2].split()[:3] == ["regression", "api", "latency"]
 
     cli("accept", "1.29", "--reason", "TLS is on now.")
-    assert cli("check").stdout.startswith("## No regression in 2 metrics\n")
+    assert cli("check").stdout.startswith("## No regression in 2 metrics: ")
+    assert cli("accept", "1.29", "--undo").stdout.splitlines()[2].split() == ["1.29", "api", "latency"]
+    worse, same = json.loads(cli("check", "1.29", "--base", "1.20", "--format", "json", status=1).stdout)
+    assert (worse["suite"], worse["name"], worse["verdict"], same["verdict"]) == (
+        "api",
+        "latency",
+        "regression",
+        "within noise",
+    )
+    assert (worse["baseline"], worse["value"]) == (pytest.approx(100, rel=0.05), pytest.approx(130, rel=0.05))
+    assert "### Unconfirmed" in cli("check", "--confirm").stdout
+
+
+def test_check_and_changes_neither_write_nor_import_dagster(cli, store, monkeypatch):
+    add_runs(store, {"latency": noisy((100, 20), (130, 1))})
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    before = store.publications()
+    for done in (cli("check", status=1, fresh=True), cli("changes", fresh=True)):
+        assert "r20" in done.stdout
+        assert "duckdb" in done.stderr
+        assert "dagster" not in done.stderr
+    assert store.publications() == before
 
 
 def test_check_with_no_runs_a_failed_run_or_an_unknown_suite(cli, store):
@@ -69,6 +96,26 @@ def test_rays_published_history(cli, store, shared):
     assert found["pgs_per_second", "2.43.0"]["verdict"] == "regression"
     assert found["stage_3_creation_time", "2.4.0"]["verdict"] == "regression"
     assert found["pgs_per_second", "2.10.0"]["earliest_revision"] == "2.7.0"
+
+    assert found["pgs_per_second", "2.43.0"]["status"] == "fixed"
+
+    judged = json.loads(cli("check", "--format", "json", status=1).stdout)
+    shown = {
+        (row["suite"], row["name"], row["since"]): row["relative_change"]
+        for row in judged
+        if row["verdict"] == "regression"
+    }
+    standing = {
+        (row["suite"], row["name"], row["revision"]): row["relative_change"]
+        for row in changes
+        if row["status"] == "standing"
+    }
+    assert shown.items() <= standing.items()
+    taken = cli("accept", "2.55.0", "--reason", "Known.").stdout.splitlines()[2:]
+    assert {(suite, name, since) for since, suite, name in map(str.split, taken)} == shown.keys()
+    cli("check")
+    assert cli("accept", "2.55.0", "--undo").stdout.splitlines()[2:] != []
+    assert json.loads(cli("check", "--format", "json", status=1).stdout) == judged
 
     rng = np.random.default_rng(11)
     alarmed = [bool(find_shifts(rng.permutation(each.values))) for each in history_of(store).series for _ in range(20)]

@@ -2,11 +2,10 @@ import pytest
 
 from perf_assets.errors import BadInputError
 from perf_assets.history.compare import compare
-from perf_assets_tests.history.builders import add_runs, detected, import_into, noisy, write
+from perf_assets_tests.history.builders import add_runs, import_into, noisy, write
 
 
 def compared(store, a, b):
-    detected(store)
     with store.connect() as connection:
         return compare(connection, a, b)
 
@@ -66,11 +65,21 @@ def test_a_side_may_be_the_start_of_a_hash_or_a_run(store):
 
 @pytest.mark.parametrize(
     ("b", "message"),
-    [("r0", "the same runs"), ("r9", "no revision 'r9'. Some are: r0"), ("r1", "environment"), ("r2", "It broke")],
+    [("r0", "the same runs"), ("r9", "no revision 'r9'. Some are: r0"), ("r1", "share no name"), ("r2", "It broke")],
 )
 def test_what_cannot_be_compared(store, b, message):
     add_runs(store, {"latency": [1]})
-    add_runs(store, {"latency": [1]}, first=1, environment={"cores": 64})
+    add_runs(store, {"other": [1]}, first=1, environment={"cores": 64})
     add_runs(store, {"latency": [1]}, first=2, error="It broke.")
     with pytest.raises(BadInputError, match=message):
         compared(store, "r0", b)
+
+
+def test_runs_whose_settings_differ_are_paired_by_name(store, caplog):
+    caplog.set_level("INFO", "perf_assets")
+    add_runs(store, {"latency": [100, 101]}, revision="a", parameters={"replicas": 1})
+    add_runs(store, {"latency": [0.2, 0.202]}, revision="b", first=2, parameters={"replicas": 4}, unit="s")
+    [found] = compared(store, "a", "b")
+    assert (found.verdict, found.ratio) == ("regression", pytest.approx(2))
+    assert "replicas 1 against 4" in caplog.text
+    assert compared(store, "suite-0", "suite-2")[0].b == pytest.approx(200)

@@ -1,234 +1,209 @@
-from dataclasses import replace
+"""What is judged against what, what is said of the rest, and accepting."""
 
-import numpy as np
+import itertools
+
 import pytest
 
 from perf_assets.errors import BadInputError
-from perf_assets.history.changes import detect_changes
-from perf_assets.history.decisions import accept, withdraw
-from perf_assets.history.gate import judge
-from perf_assets.history.summary import summarise
-from perf_assets_tests.history.builders import add_runs, detected, gate_of, history_of, noisy
+from perf_assets.history.decisions import acceptances, amend, withdrawals
+from perf_assets.history.policy import Policy, read_policy
+from perf_assets.history.review import review
+from perf_assets.history.summary import first_line, summarise
+from perf_assets.history.tables import ACCEPTED_SHIFTS
+from perf_assets_tests.history.builders import add_runs, detected, found, import_into, noisy, ray_file, write
+
+STEADY = {"latency": noisy((100, 10), noise=0.01)}
 
 
-@pytest.fixture
-def gate_for(store):
-    """Judges other values in the shape of a stored suite of 30 runs, without storing each."""
-    add_runs(store, {f"m{number:03}": [1] * 30 for number in range(100)})
-    stored = history_of(store)
-
-    def gate_for(values):
-        series = [replace(each, values=own) for each, own in zip(stored.series, values, strict=False)]
-        history = replace(stored, series=series)
-        return judge(history.with_changes(detect_changes(history)))
-
-    return gate_for
+def accept(store, *arguments, **options):
+    amend(store, ACCEPTED_SHIFTS, rows := acceptances(store, *arguments, **options), [])
+    return rows
 
 
-def suite_of_100(seed):
-    return noisy((100, 3000), seed=seed).reshape(100, 30)
+def withdraw(store, revision):
+    amend(store, ACCEPTED_SHIFTS, [], rows := withdrawals(store, revision))
+    return rows
 
 
-def regressed(gate):
-    return [(each.series.name, each.series.run(each.since).revision) for each in gate.findings("regression")]
+def table(path, *rows, header="revision,time,metric,value,better"):
+    return write(path, "\n".join([header, *(",".join(map(str, row)) for row in rows)]))
 
 
-def test_thirty_percent_in_the_newest_of_thirty_runs_always_fails(gate_for):
-    for seed in range(20):
-        values = suite_of_100(seed)
-        values[7, -1] *= 1.3
-        assert ("m007", "r29") in regressed(gate_for(values))
-
-
-def test_unchanged_suites_of_a_hundred_metrics_pass(gate_for):
-    assert sum(gate_for(suite_of_100(seed)).outcome == "passed" for seed in range(200)) >= 190
-
-
-def test_the_more_metrics_are_tested_the_more_a_regression_must_stand_out(gate_for):
-    values = np.tile([98.0, 100, 102], (100, 10))
-    values[0, -1] = 105.5
-    assert (gate_for(values[:1]).outcome, gate_for(values).outcome) == ("regressed", "passed")
+def test_what_was_recorded_last_is_judged_though_it_is_dated_before_the_tip(store, tmp_path):
+    main = ((f"c{day}", f"2024-03-{day}", "p99", 100 + day % 3, "lower") for day in range(10, 20))
+    import_into(store, table(tmp_path / "main.csv", *main), suite="api")
+    import_into(store, table(tmp_path / "pr.csv", ("mine", "2024-03-15 12:00", "p99", 200, "lower")), suite="api")
+    assert first_line(review(store)) == "1 regression in 1 metric: mine against c15"
+    assert first_line(review(store, "c19")) == "No regression in 1 metric: c19 against c18"
 
 
 @pytest.mark.parametrize(
-    ("levels", "expected"),
+    ("revisions", "compared"),
     [
-        ([(100, 29), (70, 1)], []),
-        ([(100, 28), (130, 1), (100, 1)], []),
-        ([(100, 28), (130, 2)], [("m000", "r28")]),
-        ([(100, 25), (130, 5)], [("m000", "r25")]),
-        ([(100, 24), (130, 6)], []),
-        ([(10, 15), (100, 14), (130, 1)], [("m000", "r29")]),
-        ([(100, 15), (70, 14), (100, 1)], [("m000", "r29")]),
-        ([(100, 10), (5000, 1), (100, 18), (130, 1)], [("m000", "r29")]),
-        ([(100, 5), (150, 1), (100, 10), (150, 1), (100, 12), (130, 1)], []),
-        ([(100, 5), (150, 1), (100, 10), (150, 1), (100, 10), (140, 3)], [("m000", "r27")]),
-    ],
-    ids=[
-        "an improvement passes",
-        "a recovery passes",
-        "a regression fails the next run too",
-        "and its fifth",
-        "and then is the baseline",
-        "an old step does not widen the noise",
-        "losing an improvement fails",
-        "one wild run does not blind it",
-        "spikes that recur are noise",
-        "but hide no level that lasts",
+        (["main"] * 4 + ["fix-cache"], "fix-cache against main"),
+        (["2.7", "2.8", "unknown", "2.9", "2.10"], "2.10 against 2.9"),
     ],
 )
-def test_what_fails_the_gate(gate_for, levels, expected):
-    assert regressed(gate_for([noisy(*levels)])) == expected
+def test_names_that_sort_badly_do_not_hide_the_last_run(store, tmp_path, revisions, compared):
+    for revision, value in zip(revisions, [100, 101, 99, 100.5, 200], strict=True):
+        import_into(store, write(tmp_path / "api.json", ray_file(p99=value)), revision=revision)
+    assert first_line(review(store)) == f"1 regression in 1 metric: {compared}"
 
 
-def test_in_a_suite_that_often_spikes_a_regression_needs_a_second_run(gate_for):
-    values = suite_of_100(0)
-    values[range(1, 11), range(1, 21, 2)] *= 1.5
-    values[0, -1] *= 1.3
-    assert "No regression in 100 metrics; 1 unconfirmed" in summarise(gate_for(values))
-    values[0, -2] *= 1.3
-    assert regressed(gate_for(values)) == [("m000", "r28")]
+def test_a_night_whose_rows_are_stamped_seconds_apart_is_judged_whole(store):
+    for row, (night, name) in enumerate(itertools.product(range(6), "abc")):
+        add_runs(store, {name: [200 if (night, name) == (5, "a") else 100 + night % 2]}, first=row)
+    gate = review(store)
+    assert (found(gate), gate.suites[0].judged) == ([("a", "r15")], 3)
 
 
-def test_where_spikes_are_common_two_in_a_row_are_unconfirmed_too(gate_for):
-    values = suite_of_100(0)
-    values[range(1, 100), np.arange(99) % 27] *= 1.5
-    values[0, -2:] *= 1.3
-    summary = summarise(gate_for(values))
-    assert "No regression in 100 metrics; 1 unconfirmed" in summary
-    assert "run the same revision again" in summary
-    values[0, -3] *= 1.3
-    assert regressed(gate_for(values)) == [("m000", "r27")]
+@pytest.mark.parametrize("order", [("faster", "docs", "slower"), ("slower", "faster", "docs")])
+def test_a_branch_is_judged_against_the_default_branch_and_never_joins_it(store, order):
+    add_runs(store, STEADY, branch="main")
+    runs = {"faster": [50] * 5, "docs": [100], "slower": [150] * 5}
+    for number, branch in enumerate(order):
+        add_runs(store, {"latency": runs[branch]}, first=10 + 5 * number, branch=branch)
+        assert review(store).outcome == ("regressed" if branch == "slower" else "passed")
+    assert first_line(review(store, "main")) == "No regression in 1 metric: main at r9 against main at r8"
+    assert review(store, "slower").outcome == "regressed"
+    assert review(store, "docs", base="faster").outcome == "regressed"
 
 
-def test_lone_spikes_do_not_excuse_many_metrics_at_once(gate_for):
-    values = suite_of_100(0)
-    values[range(1, 11), range(1, 21, 2)] *= 1.5
-    values[50:70, -1] *= 1.3
-    assert len(regressed(gate_for(values))) == 20
+def test_a_base_revision_alone_is_the_baseline(store):
+    add_runs(store, {"latency": noisy((100, 10), (130, 10))})
+    assert review(store).outcome == "passed"
+    gate = review(store, base="r5")
+    assert first_line(gate) == "1 regression in 1 metric: r19 against r5"
+    assert gate.findings("regression")[0].baseline == noisy((100, 10))[5]
 
 
-@pytest.mark.parametrize("usual", [0, 2])
-def test_counts_that_tick_now_and_then_do_not_excuse_a_timing(gate_for, usual):
-    counts = np.full((4, 30), float(usual))
-    counts[[0, 0, 1, 1, 2, 2, 3, 3], [2, 9, 4, 15, 6, 20, 11, 25]] += 1
-    assert regressed(gate_for([noisy((100, 29), (130, 1)), *counts])) == [("m000", "r29")]
+def test_the_default_branch_can_be_named(store):
+    add_runs(store, STEADY, branch="main")
+    add_runs(store, {"latency": noisy((150, 6))}, first=10, branch="develop")
+    assert review(store).outcome == "regressed"
+    assert review(store, policy=Policy(default_branch="develop")).outcome == "passed"
 
 
-def test_one_bad_run_of_the_whole_suite_excuses_nothing_later(gate_for):
-    values = suite_of_100(0)
-    values[:, 12] *= 1.5
-    values[0, -1] *= 1.3
-    assert regressed(gate_for(values)) == [("m000", "r29")]
+def test_without_main_or_master_the_first_branch_is_the_default(store):
+    add_runs(store, STEADY, branch="trunk")
+    add_runs(store, {"latency": [150] * 5}, first=10, branch="slower")
+    assert first_line(review(store)) == "1 regression in 1 metric: slower at r14 against trunk at r9"
 
 
-def test_the_same_values_prove_less_where_they_drift(gate_for):
-    drifting = 100 + 0.9 * np.sin(np.arange(29) * 2 * np.pi / 14.5)
-    shuffled = drifting[np.arange(29) * 4 % 29]
-    outcomes = [gate_for(np.tile([*past, 103], (100, 1))).outcome for past in (shuffled, drifting)]
-    assert outcomes == ["regressed", "passed"]
+def test_uncommitted_changes_are_judged_run_by_run_and_join_no_baseline(store):
+    add_runs(store, STEADY, branch="main")
+    add_runs(store, {"latency": [150, 150, 50]}, first=10, revision="r9-dirty", branch="main")
+    assert review(store).outcome == "passed"
+    add_runs(store, {"latency": [100]}, first=13, branch="main")
+    assert first_line(review(store)) == "No regression in 1 metric: main at r13 against main at r9"
 
 
-@pytest.mark.parametrize(
-    ("runs", "headline"),
-    [
-        ([130, 100], "No regression in 1 metric"),
-        ([100, 130], "1 regression in 1 metric"),
-        ([130, 130, 100], "1 regression in 1 metric"),
-        ([100, 100, 130], "No regression in 1 metric; 1 unconfirmed"),
-        ([100, 100, 100, 130, 130], "1 regression in 1 metric"),
-    ],
-)
-def test_repeated_runs_of_a_new_revision_vote(store, runs, headline):
-    add_runs(store, {"latency": noisy((100, 20))})
-    add_runs(store, {"latency": runs}, revision="new", first=20)
-    assert summarise(gate_of(store)).startswith(f"## {headline}\n")
+def test_a_branch_does_not_fail_for_what_the_default_branch_just_did(store):
+    add_runs(store, {"a": noisy((100, 20), (130, 1)), "b": noisy((100, 20), (130, 1))})
+    add_runs(store, {"a": [130], "b": [200]}, first=21, branch="mine")
+    gate = review(store)
+    assert (found(gate, "inherited"), found(gate)) == ([("a", "r20")], [("b", "r21")])
 
 
-@pytest.mark.parametrize(("newest", "outcome"), [(250, "passed"), (251, "passed"), (300, "regressed"), (0, "passed")])
-@pytest.mark.filterwarnings("error")
-def test_a_constant_series(gate_for, newest, outcome):
-    assert gate_for([np.array([250.0] * 29 + [newest])]).outcome == outcome
+def test_a_suite_that_the_branch_did_not_run_is_named_and_not_judged(store):
+    add_runs(store, {"latency": noisy((100, 9), (200, 1))}, suite="other")
+    add_runs(store, STEADY)
+    add_runs(store, {"latency": [100]}, first=10, branch="mine")
+    gate = review(store)
+    assert gate.outcome == "passed"
+    assert "no finished run of this revision or branch: other\n" in summarise(gate)
 
 
-def test_a_throughput_that_falls_to_zero_fails(store):
-    add_runs(store, {"rate": [*noisy((100, 20)), 0]}, better="higher")
-    assert gate_of(store).outcome == "regressed"
-
-
-def test_a_slower_revision_fails_however_often_it_is_run(store):
-    add_runs(store, {"latency": noisy((100, 10))}, revision="old")
-    add_runs(store, {"latency": noisy((130, 10))}, revision="new", first=10)
-    assert regressed(gate_of(store)) == [("latency", "new")]
-
-
-@pytest.mark.parametrize(("newest", "outcome"), [(105, "passed"), (130, "regressed")])
-def test_where_each_revisions_runs_make_a_level_the_noise_is_that_between_revisions(store, newest, outcome):
-    for number, level in enumerate([100, 104, 98, 103, 97, 102, 96, 101, 105, 99, newest]):
-        runs = noisy((level, 8), noise=0.003, seed=number)
-        add_runs(store, {"latency": runs}, revision=f"r{number}", first=8 * number)
-    assert gate_of(store).outcome == outcome
-
-
-def test_nightly_runs_of_one_revision_are_judged_against_each_other(store):
-    add_runs(store, {"latency": noisy((100, 12), (130, 1))}, revision="2.61")
-    assert gate_of(store).outcome == "regressed"
+def test_metrics_that_vanished_appeared_or_are_young_are_named(store):
+    add_runs(store, STEADY | {"lost": [1] * 9 + [None], "born": [None] * 9 + [1], "young": [None] * 8 + [1, 1]})
+    summary = summarise(review(store))
+    assert summary.startswith("## No regression in 1 metric (1 missing, 1 new): r9 against r8\n")
+    for line in ("but not this time: lost\n", "no base yet: born\n", "four runs in all: young\n"):
+        assert line in summary
 
 
 def test_too_little_history_is_no_pass(store):
-    assert gate_of(store).outcome == "not judged"
-    add_runs(store, {"latency": noisy((100, 5))})
-    assert "| suite | r4 | not judged | 0 | 1 (too little history) |" in summarise(gate_of(store))
-    add_runs(store, {"latency": [100]}, first=5)
-    assert gate_of(store).outcome == "passed"
+    assert review(store).outcome == "not judged"
+    add_runs(store, {"latency": noisy((100, 3))})
+    assert review(store).outcome == "not judged"
+    add_runs(store, {"latency": [100]}, first=3)
+    assert review(store).outcome == "passed"
 
 
-def test_another_environments_history_does_not_pass_a_new_one(store):
-    add_runs(store, {"latency": noisy((100, 10))}, revision="2.61")
+def test_another_environments_history_does_not_pass_a_new_one_unless_they_share_a_name(store):
+    add_runs(store, STEADY, revision="2.61", environment_name="ci")
     add_runs(store, {"latency": [500]}, revision="2.61", first=10, environment={"cores": 1})
-    assert gate_of(store).outcome == "not judged"
+    assert review(store).outcome == "not judged"
+    add_runs(store, {"latency": [500]}, first=11, environment={"cores": 1}, environment_name="ci")
+    assert review(store).outcome == "regressed"
 
 
 def test_a_metric_without_a_direction_is_shown_but_not_judged(store):
-    add_runs(store, {"latency": noisy((100, 20), (200, 1))}, better=None)
-    gate = gate_of(store)
-    assert (gate.outcome, len(gate.findings("change"))) == ("not judged", 1)
+    add_runs(store, {"latency": noisy((100, 20), (200, 1)), "size": [1] * 21}, better=None)
+    gate = review(store)
+    assert (gate.outcome, found(gate, "change")) == ("not judged", [("latency", "r20")])
     assert "perf-assets direction" in summarise(gate)
 
 
-def test_a_metric_that_went_missing_is_said(store):
-    add_runs(store, {"kept": noisy((100, 10)), "lost": [*noisy((100, 9)), None]})
-    assert "1 (not measured this time)" in summarise(gate_of(store))
-
-
-def test_a_failed_newest_run_outranks_everything_until_one_succeeds(store):
-    add_runs(store, {"latency": noisy((100, 10))})
+def test_a_failed_run_outranks_everything_until_one_succeeds(store):
+    add_runs(store, STEADY)
     add_runs(store, {"latency": [100]}, first=10, error="The cluster died.")
-    add_runs(store, {"latency": noisy((100, 10))}, suite="other")
-    gate = gate_of(store)
+    add_runs(store, STEADY, suite="other")
+    gate = review(store)
     assert gate.outcome == "failed"
-    assert "The cluster died." in summarise(gate)
-    assert "until a newer run of it succeeds" in summarise(gate)
+    assert "| suite | The cluster died. |" in summarise(gate)
     add_runs(store, {"latency": [100]}, first=11)
-    assert gate_of(store).outcome == "passed"
+    assert review(store).outcome == "passed"
+
+
+def test_a_case_that_always_fails_is_named_and_one_that_begins_to_fails_the_gate(store):
+    add_runs(store, STEADY, skipped={"gpu": "failed: no device"})
+    assert (review(store).outcome, "- gpu: failed: no device" in summarise(review(store))) == ("passed", True)
+    add_runs(store, {"latency": [100]}, first=10, skipped={"gpu": "failed: no device", "cpu": "failed: segfault"})
+    assert (review(store).outcome, review(store).suites[0].errors) == ("failed", ["cpu failed: segfault"])
+
+
+@pytest.mark.parametrize("status", ["running", "cancelled"])
+def test_an_unfinished_run_is_named_and_not_judged(store, status):
+    add_runs(store, STEADY)
+    add_runs(store, {"latency": [900]}, first=10, unfinished=status)
+    summary = summarise(review(store))
+    assert summary.startswith("## No regression in 1 metric: r9 against r8\n")
+    assert f"suite-10 (r10, {status})" in summary
+    assert review(store, "r10").outcome == "not judged"
 
 
 def test_an_accepted_shift_is_the_new_baseline(store):
     add_runs(store, {"a": noisy((100, 20), (130, 1)), "b": noisy((100, 20), (130, 1))})
     accept(store, "r20", "Checksums are on now.", metric="a")
-    assert regressed(gate_of(store)) == [("b", "r20")]
-    add_runs(store, {"a": [130, 131], "b": [100, 100]}, first=21)
-    assert gate_of(store).outcome == "passed"
-    assert [row["accepted"] for row in detected(store)] == ["Checksums are on now."]
-    add_runs(store, {"a": [170], "b": [100]}, first=23)
-    assert regressed(gate_of(store)) == [("a", "r23")]
+    assert found(review(store)) == [("b", "r20")]
+    add_runs(store, {"a": [130], "b": [100]}, first=21)
+    assert review(store).outcome == "passed"
+    assert [(row["status"], row["accepted"]) for row in detected(store)] == [("accepted", "Checksums are on now.")]
+    add_runs(store, {"a": [170], "b": [100]}, first=22)
+    assert found(review(store)) == [("a", "r22")]
+    assert [row["status"] for row in detected(store)] == ["standing", "accepted"]
 
 
-def test_an_acceptance_can_be_withdrawn(store):
-    add_runs(store, {"latency": noisy((100, 20), (130, 1))})
-    accept(store, "r20", "Intended.")
-    withdraw(store, "r20")
-    assert gate_of(store).outcome == "regressed"
+def test_undo_reverses_exactly_one_accept(store):
+    add_runs(
+        store, {"a": noisy((100, 20), (130, 2)), "b": noisy((100, 21), (130, 1)), "c": noisy((100, 10), (130, 12))}
+    )
+    accept(store, "r10", "Long ago.")
+    shown = found(review(store))
+    assert sorted(shown) == [("a", "r20"), ("b", "r21")]
+    assert [(row["name"], row["revision"]) for row in accept(store, "r21", "Intended.")] == shown
+    assert review(store).outcome == "passed"
+    assert sorted(row["name"] for row in withdraw(store, "r21")) == ["a", "b"]
+    assert found(review(store)) == shown
+    assert store.query("SELECT name FROM accepted_shifts") == [{"name": "c"}]
+
+
+def test_a_regression_that_later_commits_are_judged_against_is_still_listed(store):
+    add_runs(store, {"latency": noisy((100, 10), (130, 5))})
+    gate = review(store)
+    assert (gate.outcome, [row["revision"] for row in gate.standing]) == ("passed", ["r10"])
+    assert review(store, "r10").findings("regression")[0].value == gate.standing[0]["after"]
 
 
 @pytest.mark.parametrize(
@@ -241,6 +216,15 @@ def test_what_cannot_be_accepted(store, revision, reason, message):
         accept(store, revision, reason)
 
 
+@pytest.mark.parametrize(("name", "value"), [("MIN_CHANGE", "0.1"), ("STATISTIC", "p99"), ("CONFIRM", "maybe")])
+def test_an_unclear_setting_is_refused(monkeypatch, name, value):
+    monkeypatch.setenv(f"PERF_ASSETS_{name}", value)
+    with pytest.raises(BadInputError, match=f"PERF_ASSETS_{name} is '{value}'"):
+        read_policy()
+
+
 def test_names_stay_text_in_the_summary(store):
-    add_runs(store, {"a|b</script>`": noisy((100, 20), (130, 1))}, suite="[x](y)'")
-    assert r"| \[x\](y)' | a\|b\</script\>\` | +" in summarise(gate_of(store))
+    add_runs(store, {"a|b</script>`": noisy((100, 20), (130, 1))}, suite="[x](y)'", branch="<b>")
+    summary = summarise(review(store))
+    assert r"| \[x\](y)' | a\|b\</script\>\` | +" in summary
+    assert "<b>" not in summary

@@ -16,7 +16,8 @@ import pytest
 
 from perf_assets.definitions import defs
 from perf_assets.engines.ray.namespace import private_network
-from perf_assets.history.freshness import changes_are_current
+from perf_assets.history.policy import Policy
+from perf_assets.history.review import changes_provenance
 from perf_assets_tests.ray import names
 from perf_assets_tests.ray.support import in_its_fourth_case, manuals_app, metrics, only_run
 from perf_assets_tests.support import COMMAND, wait_for
@@ -96,8 +97,7 @@ def test_serve_measures_all_94_metrics_and_connects_to_nothing_outside(cli, stor
     assert (run["status"], run["revision"], run["parameters"]["requests"]) == ("succeeded", version("ray"), 5)
     assert (run["environment"]["backend"], run["environment"]["nodes"]) == ("embedded", 1)
     assert run["client_cpu_s"] > 0
-    with store.connect() as connection:
-        assert changes_are_current(connection)
+    assert store.is_current(changes_provenance(store, Policy()))
     assert {"127.0.0.1"} <= set((tmp_path / "hosts").read_text().split()) <= set(LOCAL)
 
 

@@ -34,9 +34,9 @@ def test_each_shift_is_listed_once_as_what_it_is_now(store, values, better, expe
     publish(store, runs_of("api", {"metric": values}, better))
     with store.connect() as connection:
         history = History.load(connection)
-    history = history.with_changes(detect_changes(history))
     assert [
-        (shift.revision, shift.kind, shift.fails_gate) for shift in list_shifts(history, judge(history))
+        (shift.revision, shift.kind, shift.fails_gate)
+        for shift in list_shifts(history, detect_changes(history), judge(history))
     ] == expected
 
 

@@ -1,23 +1,31 @@
+from typing import Any
+
 import click
 
-from perf_assets.cli.history import current_store, metric_option, suite_option
+from perf_assets.cli.history import base_option, current_store, metric_option, policy_options, suite_option
 from perf_assets.cli.output import print_rows
+
+ACCEPTED = "SELECT revision, suite, name, series_id, run_id FROM accepted_shifts"
 
 
 @click.command("accept")
 @click.argument("revision")
-@click.option("--reason", metavar="TEXT", help="Why the shift is acceptable. Required, unless with --undo.")
-@click.option("--undo", is_flag=True, help="Withdraw an acceptance.")
+@click.option("--reason", default="", metavar="TEXT", help="Why the shift is acceptable. Required, unless with --undo.")
+@click.option("--undo", is_flag=True, help="Withdraw what was accepted for this revision.")
 @suite_option
 @metric_option
-def command(revision: str, reason: str | None, undo: bool, suites: tuple[str, ...], metric: str) -> None:
-    """Accept what got worse at a revision, so that it stops failing the gate."""
-    from perf_assets.history.decisions import accept, withdraw
+@base_option
+@policy_options
+def command(suites: tuple[str, ...], **config: Any) -> None:
+    """Accept what `check REVISION` shows as worse there. Give it the options that `check` had."""
+    from perf_assets.catalog import open_store
+    from perf_assets.cli.runs import run_job
 
-    if undo:
-        rows = withdraw(current_store(), revision, suites, metric)
-    else:
-        rows = accept(current_store(), revision, reason or "", suites, metric)
-    current_store()
-    header = ["withdrawn at" if undo else "accepted at", "suite", "metric"]
-    print_rows(header, ([row["revision"], row["suite"], row["name"]] for row in rows))
+    del config["confirm"]  # Unconfirmed regressions are accepted like the others.
+    before = open_store().query(ACCEPTED)
+    run_job("accept", {"accepted_shifts": config | {"suites": list(suites)}})
+    after = current_store().query(ACCEPTED)
+    old, new = (after, before) if config["undo"] else (before, after)
+    unchanged = {tuple(row.values()) for row in old}
+    changed = (cells[:3] for row in new if (cells := tuple(row.values())) not in unchanged)
+    print_rows(["withdrawn at" if config["undo"] else "accepted at", "suite", "metric"], changed)

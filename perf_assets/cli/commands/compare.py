@@ -2,7 +2,7 @@ from dataclasses import astuple, fields
 
 import click
 
-from perf_assets.cli.history import current_store, suite_option
+from perf_assets.cli.history import statistic_option, suite_option
 from perf_assets.cli.output import format_option, print_rows
 
 
@@ -10,17 +10,20 @@ from perf_assets.cli.output import format_option, print_rows
 @click.argument("a")
 @click.argument("b")
 @suite_option
+@statistic_option
 @format_option
-def command(a: str, b: str, suites: tuple[str, ...], output_format: str) -> None:
+def command(a: str, b: str, suites: tuple[str, ...], statistic: str | None, output_format: str) -> None:
     """Compare two revisions: B over A, with 95 % intervals, worst first.
 
-    A and B are revisions, the starts of commit hashes, or run ids.
+    A and B are revisions, the starts of commit hashes, or run ids. Their parameters or environments may differ.
     """
+    from perf_assets.catalog import open_store
     from perf_assets.history.compare import Comparison, compare
+    from perf_assets.history.policy import read_policy
     from perf_assets.history.wording import amount
 
-    with current_store().connect() as connection:
-        found = compare(connection, a, b, suites)
+    with open_store().connect() as connection:
+        found = compare(connection, a, b, suites, read_policy(statistic=statistic))
     if output_format != "table":
         print_rows([field.name for field in fields(Comparison)], map(astuple, found), output_format)
     else:

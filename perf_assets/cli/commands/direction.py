@@ -15,9 +15,8 @@ def command(metric: str, better: Literal["lower", "higher", "neither"], suites: 
 
     In METRIC, * stands for any text. A metric with neither direction never fails the gate.
     """
-    from perf_assets.catalog import open_store
-    from perf_assets.history.decisions import set_direction
+    from perf_assets.cli.runs import run_job
 
-    rows = set_direction(open_store(), metric, None if better == "neither" else better, suites)
-    current_store()
+    run_job("set_direction", {"metric_directions": {"metric": metric, "better": better, "suites": list(suites)}})
+    rows = current_store().query("FROM metric_directions QUALIFY set_at = max(set_at) OVER () ORDER BY suite, name")
     print_rows(["suite", "metric", "better"], ([row["suite"], row["name"], better] for row in rows))
