@@ -13,7 +13,8 @@ from perf_assets.defs.instance import open_instance
 from perf_assets.traces.synthetic import write_cell
 from perf_assets_tests.breakage.breaking import CTRL_C, KILL, finish, running, send, starve, stopped
 from perf_assets_tests.download.server import serving
-from perf_assets_tests.history.builders import add_runs, noisy, rows
+from perf_assets_tests.history.builders import add_runs, noisy
+from perf_assets_tests.imports.support import rows
 from perf_assets_tests.support import COMMAND, run_cli, wait_for
 
 RESULTS = {

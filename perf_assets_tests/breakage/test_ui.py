@@ -9,7 +9,7 @@ import dagster as dg
 from perf_assets.defs.instance import open_instance
 from perf_assets.defs.orphans import CODE_SERVER_TAG, fail_orphaned_runs
 from perf_assets_tests.breakage.breaking import CTRL_C, running, stopped
-from perf_assets_tests.history.builders import rows
+from perf_assets_tests.imports.support import rows
 from perf_assets_tests.platform.ui import graphql, has_assets
 from perf_assets_tests.support import free_port, wait_for
 

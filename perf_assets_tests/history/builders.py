@@ -1,6 +1,5 @@
-"""Synthetic histories, and short ways into the importer and the gate."""
+"""Synthetic histories, and short ways into the gate."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -8,8 +7,6 @@ import numpy as np
 from perf_assets.benchmarks.model import Metric, Run
 from perf_assets.benchmarks.summaries import table_rows
 from perf_assets.history.changes import detect_changes
-from perf_assets.history.importers.gather import Request, gather
-from perf_assets.history.importers.publish import import_results
 from perf_assets.history.order import RunEntry
 from perf_assets.history.policy import Policy
 from perf_assets.history.series import Series
@@ -69,33 +66,3 @@ def in_memory(values, revisions=None, better="lower", **policy):
 def found(gate, verdict="regression"):
     """Each such metric, with the revision since which it is so."""
     return [(each.series.name, each.series.run(each.since).revision) for each in gate.findings(verdict)]
-
-
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    text = json.dumps(content) if isinstance(content, dict | list) else content
-    path.write_bytes(text.encode() if isinstance(text, str) else text)
-    return path
-
-
-def ray_file(**values):
-    entries = [
-        {"perf_metric_name": name, "perf_metric_value": value, "perf_metric_type": "LATENCY"}
-        for name, value in values.items()
-    ]
-    return {"perf_metrics": entries}
-
-
-def read(path, content=None, **labels):
-    """Parses without storing."""
-    if content is not None:
-        write(path, content)
-    return gather(Request([path], **labels), path.parent)
-
-
-def import_into(store, *paths, **labels):
-    return import_results(store, Provenance("imported_results"), Request(paths, **labels))
-
-
-def rows(store, sql):
-    return [tuple(row.values()) for row in store.query(sql)]

@@ -4,14 +4,12 @@ import dagster as dg
 import pytest
 from dagster._core.loader import LoadingContextForTest
 
-from perf_assets import inbox
 from perf_assets.definitions import defs
 from perf_assets.defs.history import nightly
 from perf_assets.defs.history.changes import GATE
-from perf_assets.defs.imports.sensor import dropped_results
-from perf_assets.defs.store import StoreResource
 from perf_assets.errors import BadInputError
-from perf_assets_tests.history.builders import add_runs, noisy, ray_file, rows, write
+from perf_assets_tests.history.builders import add_runs, noisy
+from perf_assets_tests.imports.support import rows
 
 
 @pytest.fixture
@@ -20,42 +18,8 @@ def instance():
         yield instance
 
 
-@pytest.fixture
-def tick(instance):
-    """Evaluates a sensor as the daemon would, and runs what it asks for."""
-    cursors = {}
-
-    def tick(sensor):
-        resources = {"store": StoreResource()}
-        with dg.build_sensor_context(instance, cursors.get(sensor.name), resources=resources) as context:
-            request = sensor(context)
-        cursors[sensor.name] = context.cursor
-        if isinstance(request, dg.SkipReason):
-            return request.skip_message
-        return defs.resolve_job_def(sensor.job_name).execute_in_process(request.run_config, instance)
-
-    return tick
-
-
 def checks(result):
     return {check.check_name: (check.passed, check.severity.value) for check in result.get_asset_check_evaluations()}
-
-
-def test_dropped_files_are_imported_once_they_settle(tick, store, data, monkeypatch):
-    write(data / "results/ray/2.9/serve.json", ray_file(p50=1))
-    write(data / "results/broken.json", "{")
-    monkeypatch.setattr(inbox, "SETTLE_S", 3600)
-    assert tick(dropped_results) == "Waiting for 2 files to settle."
-    monkeypatch.setattr(inbox, "SETTLE_S", 0)
-    assert checks(tick(dropped_results)) == {"files_readable": (False, "ERROR"), "no_regression": (False, "WARN")}
-    assert tick(dropped_results).startswith("Nothing new")
-    (data / "results/broken.json").unlink()
-    write(data / "results/ray/2.10/serve.json", ray_file(p50=2))
-    assert checks(tick(dropped_results))["files_readable"][0]
-    assert rows(store, "SELECT suite, revision, source FROM benchmark_runs ORDER BY revision DESC") == [
-        ("serve", "2.9", "results/ray/2.9/serve.json"),
-        ("serve", "2.10", "results/ray/2.10/serve.json"),
-    ]
 
 
 def launch(instance, job, asset=None, **config):
@@ -95,8 +59,7 @@ def test_the_gate_is_shown_although_a_later_run_of_it_finished_first(instance, s
 
     def overtaken(*arguments, **options):
         run = create_run(*arguments, **options)
-        monkeypatch.undo()
-        monkeypatch.setenv("PERF_ASSETS_DATA", str(store.root))
+        monkeypatch.setattr(instance, "create_run_for_job", create_run)
         launch(instance, "detect_changes")
         return run
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from perf_assets.history.detector import find_shifts
-from perf_assets_tests.history.builders import add_runs, history_of, noisy, rows, write
+from perf_assets_tests.history.builders import add_runs, history_of, noisy
+from perf_assets_tests.imports.support import rows, write
 from perf_assets_tests.support import COMMAND, wait_for
 
 pytestmark = pytest.mark.slow
@@ -74,13 +75,13 @@ def test_an_import_that_is_stopped_at_any_moment_can_be_repeated(cli, store, dat
         # Each attempt corrects every row of the last, and adds more.
         write(file, "commit,a\n" + "".join(f"1.{run},{attempt}\n" for run in range(200 * attempt)))
         lock.unlink(missing_ok=True)
-        with subprocess.Popen([*COMMAND, "import", file], stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen([*COMMAND, "import", "--replace", file], stderr=subprocess.PIPE, text=True) as process:
             wait_for(lock.exists, "the import to begin")
             time.sleep(rng.uniform(0, 0.8))
             process.send_signal(stop)
             assert "Traceback" not in process.communicate(timeout=120)[1]
         assert rows(store, "SELECT revision FROM benchmark_metrics GROUP BY ALL HAVING count(*) > 1") == []
-    cli("import", file)
+    cli("import", "--replace", file)
     assert rows(store, "SELECT count(*), min(value) FROM benchmark_metrics") == [(800, 4)]
 
 

@@ -2,7 +2,8 @@ import pytest
 
 from perf_assets.errors import BadInputError
 from perf_assets.history.compare import compare
-from perf_assets_tests.history.builders import add_runs, import_into, noisy, write
+from perf_assets_tests.history.builders import add_runs, noisy
+from perf_assets_tests.imports.support import import_into, write
 
 
 def compared(store, a, b):

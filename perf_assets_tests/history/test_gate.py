@@ -10,7 +10,8 @@ from perf_assets.history.policy import Policy, read_policy
 from perf_assets.history.review import review
 from perf_assets.history.summary import first_line, summarise
 from perf_assets.history.tables import ACCEPTED_SHIFTS
-from perf_assets_tests.history.builders import add_runs, detected, found, import_into, noisy, ray_file, write
+from perf_assets_tests.history.builders import add_runs, detected, found, noisy
+from perf_assets_tests.imports.support import import_into, ray_file, write
 
 STEADY = {"latency": noisy((100, 10), noise=0.01)}
 

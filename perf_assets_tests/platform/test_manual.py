@@ -13,7 +13,7 @@ import pytest
 from perf_assets.cli import main
 from perf_assets.defs.store import StoreResource
 from perf_assets.traces.synthetic import write_cell
-from perf_assets_tests.history.builders import ray_file, read, write
+from perf_assets_tests.imports.support import ray_file, read, write
 from perf_assets_tests.support import COMMAND, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
