@@ -167,12 +167,15 @@ def update_figure(
         if before and store.is_current(provenance):
             return before
 
-        from perf_assets.traces.counting.tally import count_cell
+        from perf_assets.traces.counting.cell import count_cell
         from perf_assets.traces.groups import open_rows
 
-        counted = [file for file in files if file.kind in FIGURE8_KINDS]
-        slices, coverage = count_cell(open_rows(folder, counted, engine, spill), chosen)
-        figure = Figure(table, Coverage.of(cell, files, chosen, coverage), Counter())
+        rows = open_rows(folder, [file for file in files if file.kind in FIGURE8_KINDS], engine, spill)
+        tally = count_cell(rows, chosen, f"{CODE_VERSION} {provenance.settings}")
+        figure, slices = (
+            Figure(table, Coverage.of(cell, files, chosen, tally.coverage), Counter()),
+            tally.slices(rows.year),
+        )
         for part, events in slices.items():
             figure.counts[part.measure, part.resource, part.bucket, part.outcome] += events
         tables: dict[Table, Rows] = {table: figure.rows(), COVERAGE[table]: [vars(figure.coverage)]}

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +20,14 @@ from perf_assets.traces.kinds import KINDS
 from perf_assets.traces.parsed.blocks import StoredSegment, segments_of
 from perf_assets.traces.parsed.columns import to_arrow
 from perf_assets.traces.parsed.files import DamagedRowsError, Key, describe
-from perf_assets.traces.parsed.partitioning import Fields, Group, HashPartitioning, in_batches
+from perf_assets.traces.parsed.partitioning import (
+    Fields,
+    Group,
+    HashPartitioning,
+    apply_to_parts,
+    in_any_parts,
+    in_batches,
+)
 from perf_assets.traces.parsed.writing import SEGMENT_ROWS
 
 log = logging.getLogger(__name__)
@@ -72,28 +79,42 @@ class CellRows:
         placed_only: bool = False,
     ) -> Iterator[Result]:
         """As `map`, with the matrices of `parsed.columns`. With `placed_only`, rows without a machine are left out."""
-        segments = [
-            stored
-            for of_file in self.segments.values()
-            for stored in of_file
-            if stored.kind in columns and (stored.segment.key == "machine" or not placed_only)
-        ]
+        if by:
+            groups = self.map_numbered(function, by=by, columns=columns, doing=doing, placed_only=placed_only)
+            return (result for _, results in groups for result in results)
+        parts = in_any_parts(self._segments_of(columns, placed_only), self.engine.rows_at_once)
+        return self._run(doing, partial(apply_to_parts, function, columns), parts)
+
+    def map_numbered(
+        self,
+        function: Callable[[Group], Result],
+        *,
+        by: Key,
+        columns: Fields,
+        doing: str,
+        placed_only: bool = False,
+        skip: Container[int] = (),
+    ) -> Iterator[tuple[int, list[Result]]]:
+        """Each group's number, with a result for each of its parts. Numbers hold for the same files and memory."""
+        segments = self._segments_of(columns, placed_only)
         with self._spill_folder() as spill:
             partitioning = HashPartitioning.of(segments, by, columns, self.engine.rows_at_once, spill)
-            if by is None:
-                task, items = partial(partitioning.apply_to_parts, function), partitioning.any_parts(segments)
-                yield from self._run(doing, task, items)
-                return
             in_place = [stored for stored in segments if partitioning.reads_in_place(stored)]
             others = [stored for stored in segments if not partitioning.reads_in_place(stored)]
             check_room(spill, sum(stored.segment.rows for stored in others))
             batches = list(in_batches(others, lambda stored: stored.segment.rows, SEGMENT_ROWS))
             for spilled in self._run(f"Grouping by {by}", partitioning.rewrite, batches):
                 in_place += spilled
-            for results in self._run(
-                doing, partial(partitioning.apply, function, in_place), range(partitioning.groups)
-            ):
-                yield from results
+            numbers = [number for number in range(partitioning.groups) if number not in skip]
+            yield from self._run(doing, partial(partitioning.apply, function, in_place), numbers)
+
+    def _segments_of(self, columns: Fields, placed_only: bool) -> list[StoredSegment]:
+        return [
+            stored
+            for of_file in self.segments.values()
+            for stored in of_file
+            if stored.kind in columns and (stored.segment.key == "machine" or not placed_only)
+        ]
 
     @contextmanager
     def _spill_folder(self) -> Iterator[Path]:

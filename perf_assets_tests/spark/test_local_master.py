@@ -1,6 +1,7 @@
 """Spark inside the driver: how a session starts, fails and ends."""
 
 import ipaddress
+import os
 import signal
 import time
 
@@ -14,7 +15,8 @@ from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets.traces.files import TraceFile
 from perf_assets_tests.support import wait_for
 
-pytestmark = pytest.mark.usefixtures("java")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("java")]
+AWKWARD_VALUE = "a=b: #c \\n\nd"
 
 
 def is_loopback(address):
@@ -29,16 +31,22 @@ def is_gone(process):
         return True
 
 
-def test_only_loopback_is_listened_on_and_ctrl_c_leaves_no_process(start_trace, stage, store):
-    stage.arrange(pause=".parquet")
+def test_only_loopback_is_listened_on_no_secret_shows_and_ctrl_c_leaves_no_process(
+    start_trace, stage, store, monkeypatch
+):
+    monkeypatch.setenv("PERF_ASSETS_SPARK_CONF", "spark.hadoop.fs.s3a.secret.key=hunter2")
+    stage.arrange(pause=".rows")
     run = start_trace("--engine", "spark", *stage.options, "--spark-conf", "spark.ui.enabled=true")
     stage.wait_until_paused(run)
     processes = [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]
     listening = [c.laddr.ip for process in processes for c in process.net_connections() if c.status == "LISTEN"]
+    commands = [" ".join(process.cmdline()) for process in processes]
 
     run.send_signal(signal.SIGINT)
     _, messages = run.communicate(timeout=120)
 
+    assert any("SparkSubmit" in command for command in commands)
+    assert not [command for command in commands if "hunter2" in command]
     assert len(listening) >= 4
     assert all(map(is_loopback, listening)), listening
     assert (run.returncode, messages.splitlines()[-1]) == (130, "Interrupted. What was finished is kept.")
@@ -48,7 +56,7 @@ def test_only_loopback_is_listened_on_and_ctrl_c_leaves_no_process(start_trace, 
 
 
 def test_a_full_disk_on_an_executor_is_a_message_and_fails_no_file(cli, cell, stage, store, monkeypatch):
-    stage.arrange(full=".parquet")
+    stage.arrange(full=".rows")
     monkeypatch.setenv("PERF_ASSETS_ENGINE", "spark")
     monkeypatch.setenv("PERF_ASSETS_SPARK_MASTER", "local[1]")
     monkeypatch.setenv("PERF_ASSETS_SPARK_CONF", f"spark.app.name='two words' 'spark.pyspark.python={stage.python}'")
@@ -62,14 +70,16 @@ def test_a_full_disk_on_an_executor_is_a_message_and_fails_no_file(cli, cell, st
 
 
 @pytest.fixture
-def engine(data, stage, tmp_path):
-    cluster = Cluster("local[2]", {"spark.pyspark.python": str(stage.python)})
+def engine(data, stage, tmp_path, monkeypatch):
+    (tmp_path / "spark-defaults.conf").write_text("spark.executorEnv.DEFAULT kept\nspark.executorEnv.GIVEN replaced\n")
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    cluster = Cluster("local[2]", {"spark.pyspark.python": str(stage.python), "spark.executorEnv.GIVEN": AWKWARD_VALUE})
     engine = SparkEngine(cluster, SparkResource.open_session, data, tmp_path / "spill", 2000)
     yield engine
     engine.stop()
 
 
-def test_results_stream_and_a_shard_that_executors_do_not_see_is_refused(engine, stage, cell, tmp_path):
+def test_settings_arrive_results_stream_and_a_shard_that_executors_do_not_see_is_refused(engine, stage, cell, tmp_path):
     stage.arrange(hide=cell)
     gate = tmp_path / "gate"
 
@@ -82,6 +92,10 @@ def test_results_stream_and_a_shard_that_executors_do_not_see_is_refused(engine,
     assert {next(results), next(results)} == {1, 2}
     gate.touch()
     assert list(results) == [0]
+
+    assert list(engine.map(lambda names: list(map(os.getenv, names)), [["DEFAULT", "GIVEN"]])) == [
+        ["kept", AWKWARD_VALUE]
+    ]
 
     missing_everywhere = TraceFile("cell", str(cell / "gone.json.gz"))
     assert list(engine.map(lambda shard: shard, [missing_everywhere])) == [missing_everywhere]

@@ -10,7 +10,7 @@ import pytest
 from perf_assets.defs.traces.engine import TraceEngineResource
 from perf_assets.defs.traces.spark import SparkResource
 from perf_assets.engines.spark.cluster import Cluster, parse_settings
-from perf_assets.engines.spark.tasks import Task, run_task
+from perf_assets.engines.spark.tasks import run_task
 from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets.traces.engine import LocalEngine
 
@@ -113,6 +113,7 @@ def test_local_threads_share_the_memory_limit_and_a_cluster_s_tasks_do_not(data)
 def test_an_executor_names_the_library_that_it_lacks():
     function = pickle.dumps(abs, protocol=0).replace(b"__builtin__", b"absent_library")
 
-    outcome = run_task(function, [], Task(0, pickle.dumps(1), None))
+    *_, status, message = run_task(sys.path[0], function, [], (0, pickle.dumps(1), None))
 
-    assert "lacks a library (No module named 'absent_library')" in str(outcome.error)
+    assert status == "bad input"
+    assert "lacks a library (No module named 'absent_library')" in pickle.loads(message)

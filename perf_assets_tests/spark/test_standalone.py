@@ -2,6 +2,8 @@ import pytest
 
 from perf_assets_tests.spark.standalone import QUICK_START, Standalone
 
+pytestmark = pytest.mark.slow
+
 BOTH_WORKERS = [
     *("--spark-conf", "spark.cores.max=2"),
     *("--spark-conf", "spark.scheduler.minRegisteredResourcesRatio=1"),
@@ -29,10 +31,10 @@ def test_two_workers_without_the_package_read_and_count_as_the_local_engine_does
 
     done = cli("trace", cell, "--machine-utilization", "--spark-master", cluster.url, *stage.options, *BOTH_WORKERS)
 
-    tables = ("trace_files", "figure8", "figure8_coverage", "figure8_machine_utilization")
+    tables = ("trace_files", "figure8", "figure8_slices", "figure8_coverage", "figure8_machine_utilization")
     assert contents(store, *tables) == contents(on_local_engine, *tables)
     assert store.query("FROM figure8_coverage")[0]["observations"] > 50_000
-    assert stage.writers(".parquet") == stage.writers(".arrow") == stage.writers(".json") == workers
+    assert stage.writers(".rows") == stage.writers("count") == workers
     assert done.stderr.count("Starting Spark") == 1
     assert "WARN" not in done.stderr.upper()
 
@@ -52,8 +54,8 @@ def test_counts_stand_when_one_worker_is_killed_reading_and_one_counting(
     start_trace, cluster, stage, store, on_local_engine
 ):
     reader, counter = cluster.two_workers()
-    stage.arrange(reader, pause=".parquet")
-    stage.arrange(counter, pause=".json")
+    stage.arrange(reader, pause=".rows")
+    stage.arrange(counter, pause="count")
 
     run = start_trace("--spark-master", cluster.url, *stage.options, *BOTH_WORKERS)
     stage.wait_until_paused(run, reader)

@@ -45,7 +45,27 @@ def summed(rows, field):
     return tuple(sum(amount[resource] for amount in amounts) for resource in (0, 1))
 
 
+def order(row):
+    """By the definition, then by the other fields, so that no tie is left."""
+    rest = [
+        -1 if row.get(name) is None else row[name] for name in ("priority", "collection_type", "alloc_collection_id")
+    ]
+    return row["time"], row["type"] in NAMES, row["type"], pair(row, "resource_request") or (), rest
+
+
+def tier(priority):
+    bands = {"free": range(100), "batch": range(100, 116), "mid": range(116, 120), "production": range(120, 1000)}
+    return next((name for name, band in bands.items() if priority in band), None)
+
+
 def count(events, usage, machines, edges):
+    counts = Counter()
+    for part, observations in slices(events, usage, machines, edges).items():
+        counts[part[:4]] += observations
+    return counts
+
+
+def slices(events, usage, machines, edges):
     usage = [row for row in usage if pair(row, "average_usage")]
     events = [
         row
@@ -53,9 +73,14 @@ def count(events, usage, machines, edges):
         if (row["machine_id"] or 0) > 0
         if row["type"] in NAMES or (row["type"] in (3, 10) and pair(row, "resource_request"))
     ]
-    events.sort(key=lambda row: (row["time"], row["type"] in NAMES, row["type"], pair(row, "resource_request") or ()))
+    events.sort(key=order)
     counts = Counter()
-    for hold in (row for row in events if row["type"] not in NAMES and row["collection_type"] != 1):
+    held = set()
+    for hold in (row for row in events if row["type"] not in NAMES):
+        traits = (tier(hold.get("priority")), hold["time"] == 0, key(hold) not in held)
+        held.add(key(hold))
+        if hold["collection_type"] == 1:
+            continue
         machine_id, time = hold["machine_id"], hold["time"]
         ends = [NAMES[row["type"]] for row in events if key(row) == key(hold) and row["type"] in NAMES]
         latest = {key(row): row for row in events if row["machine_id"] == machine_id and row["time"] <= time}
@@ -77,5 +102,5 @@ def count(events, usage, machines, edges):
             if all(measures[measure]):
                 for resource, amount, out_of in zip(("cpu", "memory"), *measures[measure], strict=True):
                     bucket = sum(Fraction(amount, out_of) >= Fraction(whole(edge), 10**9) for edge in edges[measure])
-                    counts[measure, resource, bucket, ends[-1] if ends else "NONE"] += 1
+                    counts[measure, resource, bucket, ends[-1] if ends else "NONE", *traits] += 1
     return counts

@@ -6,9 +6,10 @@ import random
 import pytest
 
 from perf_assets.errors import BadInputError
+from perf_assets.traces.counting.tally import Slice
 from perf_assets.traces.engine import LocalEngine
-from perf_assets.traces.figures import DEFAULT_EDGES
-from perf_assets.traces.tables import FIGURE8_MACHINE_UTILIZATION
+from perf_assets.traces.figures import DEFAULT_EDGES, published_figures
+from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
 from perf_assets_tests.traces import reference
 from perf_assets_tests.traces.cells import (
     EVICT,
@@ -82,7 +83,6 @@ def test_machine_usage_sums_the_top_level_windows_that_contain_the_hold(cpu_buck
 
 
 def random_cell(rng):
-    # Times that do not fit a sort key take another route.
     extreme = rng.choice([2**63 - 1, 2**62, -5])
 
     def time():
@@ -99,6 +99,7 @@ def random_cell(rng):
             "machine": rng.choice([None, 0, -1, *[1, 2, 3, 4, 9_000_000_001, 375_997_113_395] * 3]),
             "collection_id": rng.choice([5, 2**62]),
             "alloc_collection_id": rng.choice([None, 0, 0, 0, 8]),
+            "priority": rng.choice([None, 0, 99, 100, 115, 116, 119, 120, 450]),
             "collection_type": rng.choice([None, 0, 0, 0, 1]),
         }
 
@@ -146,16 +147,44 @@ def test_any_order_sharding_format_and_memory_give_the_reference_counts(store, t
         expected = reference.count(*tables.values(), edges)
         assert {measure for measure, *_ in expected} == set(edges)
         assert trace(store, tmp_path / "cell", table=table, edges=edges, engine=engine)[1].counts == expected
+        if table is FIGURE8:
+            rows = store.query(f"SELECT {', '.join(Slice._fields)}, events FROM figure8_slices")
+            slices = {tuple(row.values())[:-1]: row["events"] for row in rows}
+            assert slices == reference.slices(*tables.values(), edges)
     assert not list((store.root / "spill").glob("*"))
 
 
 @pytest.mark.parametrize("cell", ["google-2011", "awkward"])
-def test_the_command_gives_the_independently_computed_counts(cli, shared, cell):
-    cli("trace", shared / "data" / "traces" / cell)
+def test_real_and_awkward_cells_give_the_independently_computed_counts(cli, store, shared, cell):
+    trace(store, shared / "data" / "traces" / cell, cell=cell)
     query = f"SELECT measure, resource, bucket, outcome, events FROM figure8 WHERE cell = '{cell}'"
     counts = csv.reader(cli("sql", query, "--format", "csv").stdout.splitlines())
     expected = csv.reader((shared / "data" / "traces" / f"{cell}.expected.csv").read_text().splitlines())
     assert sorted(counts) == sorted(expected)
+
+
+def test_a_narrowed_figure_keeps_the_whole_machines_reservation(store, tmp_path):
+    events = [
+        event(0, SCHEDULE, 0, cpu=0.3, priority=0),
+        event(0, SCHEDULE, 1, priority=200),
+        event(5, SCHEDULE, 2, priority=200),
+        event(6, UPDATE, 2, priority=200),
+    ]
+    trace(store, write_tables(tmp_path / "cell", instance_events=events))
+
+    def reserved(**narrowing):
+        figure = published_figures(store, **narrowing)["x"]
+        return figure.narrowed, figure.counts["reservation", "cpu", 3, "NONE"]
+
+    assert reserved() == ("", 4)
+    assert reserved(tiers=["production"]) == ("production tier", 3)
+    assert reserved(tiers=["production", "mid"], without_time_zero=True) == (
+        "production and mid tiers, without time 0",
+        2,
+    )
+    assert reserved(first_holds=True) == ("first holds", 3)
+    with pytest.raises(BadInputError, match="no tier 'prod'"):
+        reserved(tiers=["prod"])
 
 
 def test_shares_include_lost_and_none_and_edges_bound_their_bucket(store, tmp_path):

@@ -11,6 +11,7 @@ import pytest
 from perf_assets.errors import BadInputError
 from perf_assets.traces import disk, figures
 from perf_assets.traces.codes import AFTER_TRACE
+from perf_assets.traces.counting import cell
 from perf_assets.traces.engine import LocalEngine
 from perf_assets.traces.files import published_files, working_on
 from perf_assets.traces.groups import open_rows
@@ -184,3 +185,24 @@ def test_only_a_new_version_of_the_counter_counts_again(store, tmp_path, monkeyp
     assert not figures.is_current(store, FIGURE8, "x", {"request": [0.5]})
     monkeypatch.setattr(figures, "CODE_VERSION", "next")
     assert not figures.is_current(store, FIGURE8, "x")
+
+
+@pytest.mark.parametrize("edges_then", [None, {"request": [0.5]}], ids=["same edges", "other edges"])
+def test_a_stopped_count_resumes_with_the_groups_it_had_not_done(store, tmp_path, monkeypatch, edges_then):
+    events = [event(1, SCHEDULE, task=task, machine=1 + task % 400) for task in range(2000)]
+    folder = write_tables(tmp_path / "cell", instance_events=events)
+    counted, tally, stops = [], cell.tally, [OSError("No space left on device")]
+
+    def tally_until_stopped(edges, year, group):
+        if len(counted) == 3 and stops:
+            raise stops.pop()
+        counted.append(group["instance_events"].shape[1])
+        return tally(edges, year, group)
+
+    monkeypatch.setattr(cell, "tally", tally_until_stopped)
+    with pytest.raises(OSError, match="No space"):
+        trace(store, folder, engine=SmallEngine(cores=1))
+    figure = trace(store, folder, engine=SmallEngine(cores=1), edges=edges_then)[1]
+    assert figure.coverage.observations == figure.counts["request", "cpu", 0, "NONE"] == 2000
+    assert sum(counted) == 2000 + (sum(counted[:3]) if edges_then else 0)
+    assert not list(store.root.glob("spill/*"))

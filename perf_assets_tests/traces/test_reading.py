@@ -1,20 +1,28 @@
 """Files as people have them, sound and broken."""
 
 import gzip
+import io
 import json
 import os
+import random
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
+from perf_assets.traces.files import CellFolder, TraceFile
 from perf_assets.traces.kinds import KINDS
 from perf_assets.traces.reading import parsers
+from perf_assets.traces.reading.layout import ALLOC_FIELDS, Layout
+from perf_assets.traces.reading.shards import read_shard
+from perf_assets.traces.reading.source import UnreadableShardError
 from perf_assets.traces.views import create_views
 from perf_assets_tests.traces.cells import (
     COUNTS,
     SCHEDULE,
     TABLES,
+    as_google,
     csv_text,
     event,
     json_text,
@@ -24,6 +32,10 @@ from perf_assets_tests.traces.cells import (
 )
 
 EVENTS, USAGE = TABLES["instance_events"], TABLES["instance_usage"]
+
+
+def read(path):
+    return read_shard(CellFolder(path.parent / "data", "x"), TraceFile("x", str(path)))
 
 
 def parsed_rows(store, kind):
@@ -55,16 +67,22 @@ SAVED_AS = {
     "csv without a last line break": lambda rows: csv_text(rows).rstrip(),
     "json from Windows": lambda rows: "\ufeff" + json_text(rows).replace("\n", "\r\n\r\n"),
     "json with bare numbers and nulls": lambda rows: "\n".join(map(json.dumps, rows)),
+    "json as one array": lambda rows: json.dumps(rows),
+    "json from BigQuery's console": lambda rows: json.dumps(list(map(as_google, rows)), indent=1),
+    "json with keys and braces in other fields": lambda rows: json_text(
+        {"note": {"time": 1, "cpus": [{"memory": 2}]}, "cpus": 9} | row | {"user": '}{"time":"0"\\'} for row in rows
+    ),
     "json with sorted keys": lambda rows: json_text(dict(sorted(row.items())) for row in rows),
     "json with the peak first": lambda rows: json_text({"maximum_usage": {"cpus": 0.9}} | row for row in rows),
 }
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
-def test_a_file_as_people_save_it_gives_the_clean_result(store, tmp_path, form):
+def test_a_file_as_people_save_it_gives_the_clean_rows(tmp_path, form):
     for name, rows in TABLES.items():
-        write(tmp_path / "cell" / f"{name}.{form.split()[0]}", SAVED_AS[form](rows))
-    assert trace(store, tmp_path / "cell")[1].counts == COUNTS
+        saved = read(write(tmp_path / f"{name}.{form.split()[0]}", SAVED_AS[form](rows)))
+        clean = read(write(tmp_path / f"{name}.parquet", rows))
+        assert (saved.status, saved.row_count, saved.rows_hash) == ("read", len(rows), clean.rows_hash)
 
 
 @pytest.mark.parametrize("end", ["\n", ",\n"])
@@ -94,6 +112,57 @@ def test_unplaced_events_are_kept_with_their_fields(store, tmp_path):
     assert parsed_rows(store, "instance_events") == [(5, 0, 168846390496, 0, None, 0, -1, 0, 200, 3, 0.01, 0.01)]
 
 
+def test_job_events_of_both_years_are_read_with_the_codes_of_2019(store, tmp_path):
+    job = {"time": 5, "type": 6, "collection_id": 7, "scheduling_class": 1, "collection_type": 0, "priority": 103}
+    more = {"user": "a=", "parent_collection_id": 3, "start_after_collection_ids": ["1"], "vertical_scaling": 2}
+    trace(store, write(tmp_path / "collection_events-000000000000.json.gz", [job | more]), cell="new")
+    trace(store, write(tmp_path / "job_events/part-00000-of-00001.csv.gz", "9,,8,4,user=,3,name=,logical=\n"))
+    assert parsed_rows(store, "collection_events") == [
+        (5, 6, 7, 0, 103, 1, 3, None, 2),
+        (9, 6, 8, None, None, 3, None, None, None),
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["json", "csv", "parquet"])
+def test_an_export_without_the_alloc_columns_says_so(store, tmp_path, suffix):
+    events = [{name: value for name, value in row.items() if name not in ALLOC_FIELDS} for row in EVENTS]
+    assert not trace(store, write_tables(tmp_path / "whole", suffix), cell="whole")[1].coverage.allocs_as_tasks
+    assert trace(store, write_tables(tmp_path / "cell", suffix, instance_events=events))[1].coverage.allocs_as_tasks
+
+
+def scanned(line):
+    try:
+        [batch] = parsers.parse(io.BytesIO(line), Layout(KINDS["instance_usage"], "json", 1))
+    except UnreadableShardError:
+        return None
+    return batch.to_pylist()
+
+
+def test_a_line_cut_anywhere_is_refused_also_where_the_next_runs_into_it():
+    line = json_text(USAGE).strip().encode()
+    assert scanned(line)[0]["memory"] == "0.5"
+    cuts = [line[:length] for length in range(1, len(line))]
+    assert [cut for cut in cuts if scanned(cut) or scanned(cut + line)] == []
+
+
+def test_a_changed_line_is_refused_or_read_as_the_json_module_reads_it():
+    line, rng, compared = json.dumps(USAGE[0]).encode(), random.Random(0), 0
+    for _ in range(1500):
+        at = rng.randrange(len(line))
+        changed = line[:at] + bytes(rng.choices(b' "\\{}[],:1x', k=rng.randrange(3))) + line[at + rng.randrange(3) :]
+        rows = scanned(changed)
+        with suppress(ValueError):
+            row = json.loads(changed, parse_int=str, parse_float=str)
+            flat = row | row.get("average_usage", {}) | {"cpu": row.get("average_usage", {}).get("cpus")}
+            wanted = {name: flat.get(name) for name in KINDS["instance_usage"].fields}
+            # An object or a list stays text, which its type then refuses.
+            assert rows == [{name: str(value) if value in ({}, []) else value for name, value in wanted.items()}], (
+                changed
+            )
+            compared += 1
+    assert compared > 300
+
+
 def test_googles_own_rows_are_read(store, shared):
     files, _ = trace(store, shared / "data/traces/google-2019-rows")
     assert [(file.status, file.row_count) for file in files.values()] == [("read", 1), ("read", 1)]
@@ -113,6 +182,18 @@ BROKEN = {
     "Google's JSON nests": ("instance_events-1.json", b'{"time":1,"type":3,"resource_request.cpus":0.1}'),
     "neither Parquet nor UTF-8": ("instance_events-1.json", MANY.encode("utf-16")),
     "a spreadsheet has rounded it": ("instance_events-1.json", MANY.replace("168846390496", "1.68846E+11").encode()),
+    "collection_id holds 1.68846E+11": (
+        "instance_events-1.json",
+        MANY.replace('"168846390496"', "1.68846E+11").encode(),
+    ),
+    "instance_index holds '2147483648'": ("instance_events-1.json", json_text([event(1, SCHEDULE, 2**31)]).encode()),
+    "line 2 is not": ("instance_usage-1.json", (json_text(USAGE) + json_text(USAGE)[:-9] + json_text(USAGE)).encode()),
+    "line 3 is not": ("instance_usage-1.json", ("\n\n" + json_text(USAGE * 2).replace("\n", "")).encode()),
+    "not a whole JSON array": ("instance_events-1.json", json.dumps(EVENTS, indent=1)[:-9].encode()),
+    "resource_request.cpus holds '[0.5]'": (
+        "instance_events-1.json",
+        json_text([event(1, SCHEDULE, resource_request=[0.5])]).encode(),
+    ),
     "type holds 'SCHEDULE'": ("instance_events-1.json", json_text([event(1, "SCHEDULE")]).encode()),
     "much": ("instance_events-1.json", json_text([event(1, SCHEDULE, cpu="much")]).encode()),
     "should be a fraction": ("instance_events-1.json", json_text([event(1, SCHEDULE, memory=8e9)]).encode()),
@@ -124,15 +205,18 @@ BROKEN = {
 }
 
 
-@pytest.mark.parametrize("cause", BROKEN)
-def test_a_bad_file_is_named_with_its_cause_and_the_rest_are_read(store, tmp_path, cause):
-    name, content = BROKEN[cause]
-    bad = write_tables(tmp_path / "cell") / name
-    bad.parent.mkdir(exist_ok=True)
-    bad.write_bytes(content)
-    files, figure = trace(store, tmp_path / "cell")
-    assert files[bad.name].status == "failed"
-    assert cause in files[bad.name].error
+def test_each_bad_file_is_named_with_its_cause_and_the_rest_are_read(store, tmp_path):
+    folder, causes = write_tables(tmp_path / "cell"), {}
+    for number, (cause, (name, content)) in enumerate(BROKEN.items(), 1):
+        bad = folder / name.replace("-1.", f"-{number}.")
+        bad.parent.mkdir(exist_ok=True)
+        bad.write_bytes(content)
+        causes[bad.name] = cause
+    files, figure = trace(store, folder)
+    assert len(causes) == len(BROKEN)
+    for name, cause in causes.items():
+        assert files[name].status == "failed"
+        assert cause in files[name].error
     assert figure.counts == COUNTS
     assert figure.coverage.partial
 
@@ -140,15 +224,14 @@ def test_a_bad_file_is_named_with_its_cause_and_the_rest_are_read(store, tmp_pat
 @pytest.mark.parametrize(
     ("old", "new", "cause"), [("168846390496", "1.68846E+11", "spreadsheet"), (",0.125,", ",", "columns")]
 )
-def test_a_mangled_csv_is_refused(store, tmp_path, old, new, cause):
-    files, _ = trace(store, write(tmp_path / "instance_events.csv", csv_text(EVENTS).replace(old, new)))
-    assert cause in files["instance_events.csv"].error
+def test_a_mangled_csv_is_refused(tmp_path, old, new, cause):
+    assert cause in read(write(tmp_path / "instance_events.csv", csv_text(EVENTS).replace(old, new))).error
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
-def test_a_broken_row_that_is_not_utf8_prints_no_traceback(store, tmp_path):
+def test_a_broken_row_that_is_not_utf8_prints_no_traceback(tmp_path):
     (shard := tmp_path / "instance_events.csv").write_bytes(csv_text(EVENTS).encode() + b"gepr\xfcft\n")
-    assert "columns" in trace(store, shard)[0][shard.name].error
+    assert "columns" in read(shard).error
 
 
 def test_the_real_kaggle_sample_is_refused(store, shared):

@@ -1,18 +1,17 @@
-"""Counts the observations of a cell into buckets, one group of machines at a time."""
+"""Counts the observations of a group of machines into buckets."""
 
+import operator
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from perf_assets.traces.codes import OUTCOMES, TIERS
 from perf_assets.traces.compiled import Integers, compiled
-from perf_assets.traces.counting.observations import RESOURCES, Measure, Observations, fields_for
+from perf_assets.traces.counting.observations import RESOURCES, Measure, Observations
 from perf_assets.traces.edges import BILLION, Edges, billionths
-from perf_assets.traces.groups import CellRows
 from perf_assets.traces.parsed.partitioning import Group
 
 # The axes of a measure's counts, after resource and bucket: outcome, tier, before the trace, first hold.
@@ -33,19 +32,28 @@ class Slice(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    counts: dict[str, Integers]
+    counts: dict[str, Integers] = field(default_factory=dict)
     """For each measure, by resource, bucket and slice."""
-    coverage: dict[str, int]
+    coverage: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        counts = {measure: counts + self.counts.get(measure, 0) for measure, counts in other.counts.items()}
+        return Tally(self.counts | counts, self.coverage + other.coverage)
+
+    def slices(self, year: int) -> Counter[Slice]:
+        """The counts that are not zero."""
+        axes = (list(OUTCOMES), [None, *TIERS[year]], (False, True), (False, True))
+        slices: Counter[Slice] = Counter()
+        for measure, flat in self.counts.items():
+            counts = flat.reshape(len(RESOURCES), -1, *_SLICES)
+            for position in np.argwhere(counts).tolist():
+                resource, bucket, *rest = position
+                names = map(operator.getitem, axes, rest)
+                slices[Slice(measure, RESOURCES[resource], bucket, *names)] = int(counts[tuple(position)])
+        return slices
 
 
-def count_cell(rows: CellRows, edges: Edges) -> tuple[Counter[Slice], Counter[str]]:
-    """The counts that are not zero, and the counts of coverage."""
-    count = partial(_tally, edges, rows.year)
-    tallies = rows.map_matrices(count, by="machine", columns=fields_for(edges), doing="Counting", placed_only=True)
-    return _add_up(tallies, rows.year)
-
-
-def _tally(edges: Edges, year: int, group: Group) -> Tally:
+def tally(edges: Edges, year: int, group: Group) -> Tally:
     observed = Observations(group)
     before_trace = observed.time == 0
     coverage = {
@@ -66,7 +74,7 @@ def _tally(edges: Edges, year: int, group: Group) -> Tally:
             coverage["without_usage"] = np.count_nonzero(~measure.is_known)
             coverage["outside_usage"] = np.count_nonzero(~measure.is_known & measure.has_rows)
         counts[name] = _histograms(measure, billionths(measure_edges), slices)
-    return Tally(counts, {name: int(count) for name, count in coverage.items()})
+    return Tally(counts, Counter({name: int(count) for name, count in coverage.items()}))
 
 
 def _histograms(measure: Measure, edges: Sequence[int], slices: Integers) -> Integers:
@@ -93,20 +101,3 @@ def _count(amounts: Integers, scale: Integers, thresholds: Integers, slices: Int
             for edge in range(thresholds.shape[1]):
                 bucket += amounts[row] >= thresholds[scale[row], edge]
             counts[bucket, slices[row]] += 1
-
-
-def _add_up(tallies: Iterable[Tally], year: int) -> tuple[Counter[Slice], Counter[str]]:
-    totals: dict[str, Integers] = {}
-    coverage: Counter[str] = Counter()
-    for part in tallies:
-        totals = {measure: counts + totals.get(measure, 0) for measure, counts in part.counts.items()}
-        coverage.update(part.coverage)
-    outcomes, tiers = list(OUTCOMES), [None, *TIERS[year]]
-    slices: Counter[Slice] = Counter()
-    for measure, flat in totals.items():
-        counts = flat.reshape(len(RESOURCES), -1, *_SLICES)
-        for position in np.argwhere(counts).tolist():
-            resource, bucket, outcome, tier, before_trace, first_hold = position
-            names = (RESOURCES[resource], bucket, outcomes[outcome], tiers[tier], before_trace == 1, first_hold == 1)
-            slices[Slice(measure, *names)] = int(counts[tuple(position)])
-    return slices, coverage

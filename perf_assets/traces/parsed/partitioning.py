@@ -41,11 +41,9 @@ class HashPartitioning:
     level: int = 0
 
     @classmethod
-    def of(
-        cls, segments: Sequence[StoredSegment], key: Key | None, fields: Fields, most_rows: int, spill: Path
-    ) -> Self:
+    def of(cls, segments: Sequence[StoredSegment], key: Key, fields: Fields, most_rows: int, spill: Path) -> Self:
         rows = sum(stored.segment.rows for stored in segments)
-        return cls(key or "machine", fields, _groups_for(rows, most_rows), most_rows, spill)
+        return cls(key, fields, _groups_for(rows, most_rows), most_rows, spill)
 
     def reads_in_place(self, stored: StoredSegment) -> bool:
         # Rows without a machine may go to any group of machines.
@@ -56,40 +54,21 @@ class HashPartitioning:
         """The same rows in a spill file, with a block for each group."""
         return self._spilled([block_range(stored) for stored in segments])
 
-    def apply(self, function: Callable[[Group], Result], segments: Sequence[StoredSegment], group: int) -> list[Result]:
-        """The result for that group, or for each of its parts if it is too large."""
+    def apply(
+        self, function: Callable[[Group], Result], segments: Sequence[StoredSegment], group: int
+    ) -> tuple[int, list[Result]]:
+        """The group's number, and its result, or one for each of its parts if it is too large."""
         ranges = [blocks for stored in segments if (blocks := block_range(stored, group, self.groups)).rows]
         rows = sum(blocks.rows for blocks in ranges)
         if rows <= self.most_rows or self.level == LAST_LEVEL:
-            return [function(self._read(ranges))] if rows or group == self.level == 0 else []
+            return group, [function(_read(ranges, self.fields))] if rows or group == self.level == 0 else []
         spill = self.spill / uuid.uuid4().hex
         finer = replace(self, groups=_groups_for(rows, self.most_rows), spill=spill, level=self.level + 1)
         try:
             spilled = finer._spilled(ranges)
-            return [result for part in range(finer.groups) for result in finer.apply(function, spilled, part)]
+            return group, [result for part in range(finer.groups) for result in finer.apply(function, spilled, part)[1]]
         finally:
             remove(spill)
-
-    def any_parts(self, segments: Sequence[StoredSegment]) -> list[list[Part]]:
-        """The rows in groups of the usual size, whatever their keys."""
-        parts = [
-            (stored, number, count)
-            for stored in segments
-            for count in [min(_groups_for(stored.segment.rows, self.most_rows), stored.segment.blocks)]
-            for number in range(count)
-        ]
-        return list(in_batches(parts, lambda part: part[0].segment.rows // part[2], _usual_rows(self.most_rows))) or [
-            []
-        ]
-
-    def apply_to_parts(self, function: Callable[[Group], Result], parts: Sequence[Part]) -> Result:
-        return function(self._read([block_range(*part) for part in parts]))
-
-    def _read(self, ranges: Sequence[BlockRange]) -> Group:
-        return {
-            kind: read_blocks([blocks for blocks in ranges if blocks.stored.kind == kind], fields)
-            for kind, fields in self.fields.items()
-        }
 
     def _spilled(self, ranges: Sequence[BlockRange]) -> list[StoredSegment]:
         self.spill.mkdir(parents=True, exist_ok=True)
@@ -104,6 +83,26 @@ class HashPartitioning:
                 segments = write_segments(file, fields, batches, self.key, blocks=self.groups, level=self.level)
                 spilled += [StoredSegment(path, kind, fields, segment) for segment in segments]
         return spilled
+
+
+def in_any_parts(segments: Sequence[StoredSegment], most_rows: int) -> list[list[Part]]:
+    """The rows in one or more groups of the usual size, whatever their keys."""
+    parts = []
+    for stored in segments:
+        count = min(_groups_for(stored.segment.rows, most_rows), stored.segment.blocks)
+        parts += [(stored, number, count) for number in range(count)]
+    return list(in_batches(parts, lambda part: part[0].segment.rows // part[2], _usual_rows(most_rows))) or [[]]
+
+
+def apply_to_parts(function: Callable[[Group], Result], fields: Fields, parts: Sequence[Part]) -> Result:
+    return function(_read([block_range(*part) for part in parts], fields))
+
+
+def _read(ranges: Sequence[BlockRange], fields: Fields) -> Group:
+    return {
+        kind: read_blocks([blocks for blocks in ranges if blocks.stored.kind == kind], names)
+        for kind, names in fields.items()
+    }
 
 
 def in_batches(items: Iterable[Item], rows_of: Callable[[Item], int], most_rows: int) -> Iterator[list[Item]]:

@@ -11,7 +11,7 @@ from typing import IO, Literal
 
 import pyarrow.parquet as pq
 
-from perf_assets.delimited import find_header
+from perf_assets.delimited import column_key, find_header
 from perf_assets.traces.kinds import COLLECTIONS, EVENTS, KINDS_BY_TABLE, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
 from perf_assets.traces.reading.source import (
     NotAShardError,
@@ -145,7 +145,7 @@ def _titles(text: str, first_row: int, separator: str) -> int:
 
 
 def _is_header(names: list[str]) -> bool:
-    return len({"time", "start_time", "type", "collection_id", "instance_index"} & set(map(_plain, names))) >= 2
+    return len({"time", "start_time", "type", "collection_id", "instance_index"} & set(map(column_key, names))) >= 2
 
 
 def _is_data(cells: list[str], table: str | None) -> bool:
@@ -157,13 +157,9 @@ def _width(cells: list[str], table: str | None) -> int:
     return len(cells) - (cells[-1:] == [""] and (table, len(cells)) not in HEADERLESS)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
-
-
 def _positions(kind: Kind, names: list[str]) -> dict[str, int]:
-    plain = [_plain(name) for name in names]
-    wanted = {name: _plain(dotted) for name, dotted in kind.fields.items()}
+    plain = [column_key(name) for name in names]
+    wanted = {name: column_key(dotted) for name, dotted in kind.fields.items()}
     if missing := [kind.fields[name] for name in wanted if wanted[name] not in plain and name not in OPTIONAL_FIELDS]:
         raise UnreadableShardError(f"as {kind.name} it lacks the column {', '.join(missing)}. Export it again.")
     if repeated := [kind.fields[name] for name in wanted if plain.count(wanted[name]) > 1]:
@@ -179,7 +175,7 @@ _UNKNOWN = (
 
 
 def _kind_of(names: Iterable[str], table: str | None) -> Kind:
-    plain = set(map(_plain, names))
+    plain = set(map(column_key, names))
     if "instance_events_type" in plain:
         raise UnreadableShardError(
             "this is the Kaggle sample, which has no machine capacities and no KILL events, so it cannot give "
