@@ -48,9 +48,10 @@ def test_added_labels_are_filled_in_and_dropped_ones_are_kept(store, file, poore
     assert found == [("v1", "v1", "fix", 1, "ms", "lower")]
 
 
-def test_a_night_that_was_imported_while_it_ran_is_one_run(store, file):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_night_that_comes_in_parts_is_one_run(store, file, order):
     lines = ["2024-03-01 23:59:58,a,1\n", "2024-03-01 23:59:59,b,2\n", "2024-03-02 00:00:03,c,3\n"]
-    for part in (lines[:1], lines, lines[2:]):
+    for part in (lines[:1], lines, lines[2:])[::order]:
         import_into(store, write(file, "time,metric,value\n" + "".join(part)))
     assert (series(store), run_count(store)) == ({"a": [1], "b": [2], "c": [3]}, 1)
 

@@ -131,6 +131,15 @@ def test_renames_join_histories_follow_chains_and_can_be_undone(store, tmp_path)
     assert series(store) == {"a": [1, 3], "b": [2]}
 
 
+@pytest.mark.parametrize("other", ["", ",5"])
+def test_an_export_with_a_renamed_column_counts_once_after_the_rename(store, tmp_path, other):
+    heading = other and ",b"
+    import_into(store, write(tmp_path / "s.csv", f"commit,p99{heading}\nv1,1{other}\nv2,2{other}\n"))
+    import_into(store, write(tmp_path / "s.csv", f"commit,p99_ms{heading}\nv1,1{other}\nv2,2{other}\nv3,3{other}\n"))
+    rename(store, RENAMES, "p99", "p99_ms")
+    assert series(store)["p99_ms"] == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [("p50", "p99", "are two metrics"), ("p5O", "x", "The nearest names: p50"), ("p50", "p50", "differs from")],

@@ -59,7 +59,10 @@ def imported_results(
         paths[0].mkdir(parents=True, exist_ok=True)
     request = Request(
         paths,
-        *map(tidy, (config.suite, config.revision, config.branch, config.environment)),
+        suite=tidy(config.suite),
+        revision=tidy(config.revision),
+        branch=tidy(config.branch),
+        environment=tidy(config.environment),
         columns=config.columns,
         repeats=config.repeats,
         replace=config.replace,

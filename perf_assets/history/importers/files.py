@@ -11,6 +11,7 @@ from unicodedata import normalize
 import msgspec
 import yaml
 
+from perf_assets.benchmarks.pipelines import captures
 from perf_assets.delimited import column_key, find_header
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers import (
@@ -84,11 +85,6 @@ def may_hold_results(path: Path) -> bool:
         return True
 
 
-def may_hold_captures(content: bytes) -> bool:
-    """Whether it may hold pipeline runs or their tasks, which can belong with those of other files."""
-    return b"tekton.dev/" in content or b"argoproj.io/" in content
-
-
 def parse(path: Path, content: bytes, roles: Mapping[str, str], repeats: bool) -> tuple[list[Result], Any]:
     """The runs in a file; or, if no adapter knows its JSON or YAML, the parsed document."""
     suffix = path.suffix.lower()
@@ -104,7 +100,7 @@ def parse(path: Path, content: bytes, roles: Mapping[str, str], repeats: bool) -
         return [], document
     if not is_declared and _is_go_output(content):
         return [go.read(_decoded(content))], None
-    if suffix not in CSV_SUFFIXES and may_hold_captures(content):
+    if suffix not in CSV_SUFFIXES and captures.may_hold_runs(content):
         return [], _load_yaml(content)
     return [] if suffix in YAML_SUFFIXES else _read_csv(path, content, roles, repeats), None
 

@@ -65,14 +65,15 @@ def gather(request: Request, data_folder: Path, known: Collection[tuple[str, str
         source = str(file.path).removeprefix(f"{data_folder}/").encode(errors="backslashreplace").decode()
         try:
             content = files.read_bytes(file.path)
-            if (source, digest := content_hash(content)) in known and not files.may_hold_captures(content):
+            # A pipeline run is read each time, since its tasks may come in a later file.
+            if (source, digest := content_hash(content)) in known and not captures.may_hold_runs(content):
                 continue
             results, document = files.parse(file.path, content, roles, request.repeats)
             for result in results:
                 result.run.source, result.run.source_hash = source, digest
             if results:
                 gathered.by_file.append(_labelled(results, file, request))
-            elif captures.holds_tekton(document):
+            elif captures.holds_runs(document):
                 captures.check_document(capture := captures.Document(source, digest, document))
                 documents.append(capture)
             else:
@@ -146,5 +147,5 @@ def _add_captures(gathered: Gathered, documents: list[captures.Document], reques
         return
     for capture in found:
         rows = pipeline_rows([(capture.run.run_id, capture.pipeline_run)])
-        gathered.captures.append(Result("tekton", capture.run, rows=rows))
+        gathered.captures.append(Result(capture.format, capture.run, rows=rows))
         gathered.inputs[capture.run.run_id] = capture.inputs

@@ -91,9 +91,7 @@ def _parts(run: Run, beside: list[Known]) -> list[Known]:
         if known.is_forgotten or (_on_other_branches(run, stored) and not run.started_at):
             continue
         shared, differing = _differing(run, stored)
-        is_gap = any(not each.reported and not each.error for each in (run, stored))
-        both_failed = not run.reported and not stored.reported
-        if not differing and (shared or is_gap or both_failed or run.source_hash == stored.source_hash):
+        if not differing and (shared or _is_same_without_shared_names(run, stored)):
             fitting.append((shared, known))
     parts: list[Known] = []
     covered: set[str] = set()
@@ -102,6 +100,13 @@ def _parts(run: Run, beside: list[Known]) -> list[Known]:
             parts.append(known)
             covered.update(_metrics(known.run))
     return parts
+
+
+def _is_same_without_shared_names(run: Run, stored: Run) -> bool:
+    """One is a gap, or they come from the same bytes, or they have the same values under other names."""
+    is_gap = any(not each.reported and not each.error for each in (run, stored))
+    values, stored_values = (sorted(metric.value for metric in each.reported) for each in (run, stored))
+    return is_gap or run.source_hash == stored.source_hash or values == stored_values
 
 
 def _rival(run: Run, beside: list[Known]) -> Known | None:
@@ -143,7 +148,7 @@ def _extend(result: Result, parts: list[Known], known: KnownRuns, overwrite: boo
 
 def _facts(run: Run) -> tuple[object, ...]:
     metrics = {metric.name: (metric.unit, metric.better, metric.best is None) for metric in run.reported}
-    return run.revision, run.branch, run.started_at, metrics
+    return is_dated(run) or run.revision, run.branch, run.started_at is None, metrics
 
 
 def _merged(run: Run, stored: Run, overwrite: bool) -> Run:
@@ -157,13 +162,16 @@ def _merged(run: Run, stored: Run, overwrite: bool) -> Run:
             metric, unit=preferred.unit or other.unit, better=preferred.better or other.better
         )
     sampled = {samples.name for samples in run.measurements}
+    start = min(filter(None, (run.started_at, stored.started_at)), default=None)
+    end = max(filter(None, (run.started_at, stored.started_at, run.finished_at, stored.finished_at)), default=None)
+    named = [each.revision for each in (first, second) if not is_dated(each)]
     return replace(
         run,
         run_id=stored.run_id,
-        revision=second.revision if is_dated(first) and not is_dated(second) else first.revision,
+        revision=named[0] if named else min(run.revision, stored.revision),
         branch=first.branch or second.branch,
-        started_at=first.started_at or second.started_at,
-        finished_at=max(filter(None, (run.finished_at, stored.finished_at)), default=None),
+        started_at=start,
+        finished_at=end if end != start else None,
         reported=list(metrics.values()),
         measurements=[*run.measurements, *(each for each in stored.measurements if each.name not in sampled)],
     )
@@ -175,5 +183,5 @@ def _update(stored: Known, result: Result, known: KnownRuns, overwrite: bool) ->
         # An id is a hash of what the run holds, which the old one no longer is.
         del known.by_id[run.run_id]
         run.run_id, stored.imported_at = result.run.run_id, None
-        known.by_id[run.run_id] = stored
     stored.run, stored.to_store = run, replace(result, run=run)
+    known.add(stored)

@@ -1,6 +1,5 @@
 """Continues a metric's history under another name. The stored values keep theirs, so it can be undone."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -13,12 +12,17 @@ from perf_assets.store.files import locked
 Renames = dict[tuple[str, str], dict[str, Any]]
 """The rows of `metric_renames`, by suite and old name."""
 
-# The runs of each metric that is now called `$old` or `$new`.
-_RUNS = """
-    SELECT suite, name, coalesce(new_name, name) AS shown, list(run_id) AS run_ids
+_SHOWN = """(
+    SELECT suite, run_id, coalesce(new_name, name) AS name, value
     FROM benchmark_metrics LEFT JOIN (SELECT suite, old_name AS name, new_name FROM metric_renames) USING (suite, name)
-    WHERE coalesce(new_name, name) IN ($old, $new) GROUP BY ALL
+)"""
+# An export with a renamed column gives a run both names, with one value.
+_SUITES = f"""
+    SELECT suite, min(old.run_id) FILTER (old.value <> new.value) AS run_with_both
+    FROM (FROM {_SHOWN} WHERE name = $old) AS old LEFT JOIN (FROM {_SHOWN} WHERE name = $new) AS new USING (suite, run_id)
+    GROUP BY suite ORDER BY suite
 """
+_NEAREST = f"SELECT name FROM {_SHOWN} GROUP BY name ORDER BY jaro_winkler_similarity(name, ?) DESC, name LIMIT 3"
 
 
 def rename(store: Store, provenance: Provenance, old: str, new: str, suites: Sequence[str] = ()) -> list[str]:
@@ -27,17 +31,17 @@ def rename(store: Store, provenance: Provenance, old: str, new: str, suites: Seq
         raise BadInputError("Give a new name (`new` in the Launchpad) that differs from the old one.")
     with locked(store.layout.lock(METRIC_RENAMES.name)):
         renames = _stored(store)
-        runs: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for row in store.query(_RUNS, {"old": old, "new": new}):
-            runs[row["suite"], row["shown"]].update(row["run_ids"])
-        found = sorted(suite for suite, name in runs if name == old and (not suites or suite in suites))
+        having = store.query(_SUITES, {"old": old, "new": new})
+        found = {row["suite"]: row["run_with_both"] for row in having if not suites or row["suite"] in suites}
         if not found:
             where = f" in {', '.join(suites)}" if suites else ""
-            some = ", ".join(row["name"] for row in _most_alike(store, old)) or "none yet"
+            some = ", ".join(row["name"] for row in store.query(_NEAREST, [old])) or "none yet"
             raise BadInputError(f"There is no metric {old!r}{where}. The nearest names: {some}.")
-        for suite in found:
-            if both := runs[suite, old] & runs[suite, new]:
-                raise BadInputError(f"{old!r} and {new!r} are two metrics: the run {min(both)} of {suite} has both.")
+        for suite, run_with_both in found.items():
+            if run_with_both:
+                raise BadInputError(
+                    f"{old!r} and {new!r} are two metrics: the run {run_with_both} of {suite} has both."
+                )
             if (taken := renames.get((suite, new))) and taken["new_name"] != old:
                 raise BadInputError(f"In {suite}, {new!r} is now called {taken['new_name']!r}. Give that name.")
             earlier = [name for (of, name), row in renames.items() if (of, row["new_name"]) == (suite, old)]
@@ -46,7 +50,7 @@ def rename(store: Store, provenance: Provenance, old: str, new: str, suites: Seq
                 renames[suite, name] = row
             renames.pop((suite, new), None)
         store.publish(provenance, {METRIC_RENAMES: list(renames.values())})
-    return found
+    return list(found)
 
 
 def undo_rename(store: Store, provenance: Provenance, old: str, new: str, suites: Sequence[str] = ()) -> list[str]:
@@ -65,12 +69,3 @@ def undo_rename(store: Store, provenance: Provenance, old: str, new: str, suites
 
 def _stored(store: Store) -> Renames:
     return {(row["suite"], row["old_name"]): row for row in store.query("FROM metric_renames ORDER BY renamed_at")}
-
-
-def _most_alike(store: Store, name: str) -> list[dict[str, Any]]:
-    return store.query(
-        "SELECT name FROM (SELECT DISTINCT coalesce(new_name, name) AS name FROM benchmark_metrics "
-        "LEFT JOIN (SELECT suite, old_name AS name, new_name FROM metric_renames) USING (suite, name)) "
-        "ORDER BY jaro_winkler_similarity(name, ?) DESC, name LIMIT 3",
-        [name],
-    )
