@@ -14,6 +14,8 @@ from perf_assets.history.importers.tables import IMPORTED_RUNS
 from perf_assets.store import Provenance
 from perf_assets_tests.imports.support import STORED, import_into, rows, write
 
+pytestmark = pytest.mark.slow
+
 FORMAT_1 = Path(__file__).parents[1] / "platform/format_1"
 
 

@@ -5,6 +5,8 @@ import pytest
 from perf_assets.catalog import open_store
 from perf_assets_tests.imports.support import STORED, import_into, pytest_file, ray_file, rows, write
 
+pytestmark = pytest.mark.slow
+
 VALUES = "SELECT name, list(value ORDER BY arrival) FROM benchmark_metrics JOIN imported_runs USING (run_id) GROUP BY 1"
 
 

@@ -18,6 +18,8 @@ from perf_assets.history.series import load_series
 from perf_assets.store import Provenance
 from perf_assets_tests.imports.support import STORED, import_into, ray_file, rows, write
 
+pytestmark = pytest.mark.slow
+
 RENAMES = Provenance("metric_renames")
 
 

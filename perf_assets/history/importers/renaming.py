@@ -19,7 +19,8 @@ _SHOWN = """(
 # An export with a renamed column gives a run both names, with one value.
 _SUITES = f"""
     SELECT suite, min(old.run_id) FILTER (old.value <> new.value) AS run_with_both
-    FROM (FROM {_SHOWN} WHERE name = $old) AS old LEFT JOIN (FROM {_SHOWN} WHERE name = $new) AS new USING (suite, run_id)
+    FROM (FROM {_SHOWN} WHERE name = $old) AS old
+    LEFT JOIN (FROM {_SHOWN} WHERE name = $new) AS new USING (suite, run_id)
     GROUP BY suite ORDER BY suite
 """
 _NEAREST = f"SELECT name FROM {_SHOWN} GROUP BY name ORDER BY jaro_winkler_similarity(name, ?) DESC, name LIMIT 3"
