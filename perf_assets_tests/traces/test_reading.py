@@ -205,18 +205,21 @@ BROKEN = {
 }
 
 
-def test_each_bad_file_is_named_with_its_cause_and_the_rest_are_read(store, tmp_path):
-    folder, causes = write_tables(tmp_path / "cell"), {}
-    for number, (cause, (name, content)) in enumerate(BROKEN.items(), 1):
-        bad = folder / name.replace("-1.", f"-{number}.")
-        bad.parent.mkdir(exist_ok=True)
-        bad.write_bytes(content)
-        causes[bad.name] = cause
-    files, figure = trace(store, folder)
-    assert len(causes) == len(BROKEN)
-    for name, cause in causes.items():
-        assert files[name].status == "failed"
-        assert cause in files[name].error
+@pytest.mark.parametrize("cause", BROKEN)
+def test_a_bad_file_fails_with_its_cause(tmp_path, cause):
+    name, content = BROKEN[cause]
+    (bad := tmp_path / name).parent.mkdir(exist_ok=True)
+    bad.write_bytes(content)
+    file = read(bad)
+    assert file.status == "failed"
+    assert cause in file.error
+    assert not list(tmp_path.glob("**/parsed/x/*"))
+
+
+def test_the_rest_are_read_beside_a_bad_file(store, tmp_path):
+    (bad := write_tables(tmp_path / "cell") / "instance_events-1.json.gz").write_bytes(PACKED[:-200])
+    files, figure = trace(store, bad.parent)
+    assert files[bad.name].status == "failed"
     assert figure.counts == COUNTS
     assert figure.coverage.partial
 
