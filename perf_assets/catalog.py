@@ -10,10 +10,12 @@ from perf_assets.benchmarks.pipelines import tables as pipelines
 from perf_assets.history import tables as history
 from perf_assets.history.importers import tables as imports
 from perf_assets.store import LINEAGE, Store
+from perf_assets.study import tables as study
 from perf_assets.traces import tables as traces
 
 TABLES = (
     *traces.TABLES,
+    *study.TABLES,
     *benchmarks.TABLES,
     *http.TABLES,
     *ab.TABLES,

@@ -48,6 +48,7 @@ class Store:
         self.database = self.layout.database
         self.machine_lock = self.layout.lock("machine")
         """Shared by all work on this folder, and taken exclusively by a benchmark."""
+        self.declared = tables
         self._declared = {table.name: table for table in tables}
         self._record = Record(self.layout.record)
         self._index = Index(self.layout.index, self._record, tables)

@@ -44,6 +44,9 @@ def side_by_side(title: str, figures: Mapping[str, Figure]) -> Drawing:
         for measure in figure.coverage.measure_edges
     }
     notes = notes_of(CAPTION, {label: figure.coverage.sentences() for label, figure in figures.items()})
+    if narrowed := next(iter(figures.values())).narrowed:
+        title += f" ({narrowed})"
+        notes.insert(1, "Reservation is still that of the whole machine, and what follows is about all observations.")
     return Drawing(title, notes, {label: _grid(figure) for label, figure in figures.items()}, tables)
 
 

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 
     from perf_assets.traces.groups import CellRows
 
-SQL_TYPES = {"int8": "TINYINT", "int32": "INTEGER", "int64": "BIGINT", "float64": "DOUBLE", "bool": "BOOLEAN"}
+SQL_TYPES = {
+    "int8": "TINYINT",
+    "int32": "INTEGER",
+    "int64": "BIGINT",
+    "float64": "DOUBLE",
+    "bool": "BOOLEAN",
+    "string": "VARCHAR",
+}
 TRACE_OPENS_S = 600
 
 _BANDS = (
@@ -90,6 +97,20 @@ def _observations(rows: "CellRows") -> Iterator["pa.Table"]:
     return rows.map_matrices(observation_rows, by="machine", columns=columns, doing="Observations", placed_only=True)
 
 
+def _attempts(rows: "CellRows") -> Iterator["pa.Table"]:
+    import pyarrow as pa
+
+    from perf_assets.traces.lifecycles.attempts import attempt_tables
+
+    return attempt_tables(rows, pa.schema(ATTEMPT_FIELDS.items()))
+
+
+ATTEMPT_FIELDS = (
+    {"collection_id": "int64", "instance_index": "int32", "attempt": "int64", "machine_id": "int64"}
+    | {"priority": "int32", "tier": "string", "scheduling_class": "int8", "cpu": "float64", "memory": "float64"}
+    | {"in_alloc": "bool", "ready_time": "int64", "start_time": "int64", "end_time": "int64"}
+    | {"before_trace": "bool", "duration_us": "int64", "outcome": "string"}
+)
 HOLD_FIELDS = tuple(name for name in EVENTS.integers if name not in ("collection_type", "alloc_instance_index"))
 MEASURES = ("request", "reservation", "utilization", "machine_utilization")
 VIEWS = (
@@ -103,6 +124,7 @@ VIEWS = (
         )
         for kind in KINDS.values()
     ),
+    View("attempts", ATTEMPT_FIELDS, [EVENTS.name], _attempts, "*, duration_us / 1e6 AS duration_s"),
     View(
         "figure8_observations",
         {name: EVENTS.integers[name] for name in HOLD_FIELDS}

@@ -9,6 +9,7 @@ log = logging.getLogger(__name__)
 CELL = "synthetic"
 MACHINES = 120
 STEPS = (
+    f"study {CELL}",
     "bench serve --protocol http --kind latency --kind throughput --pair 100:100",
     "bench pipelines",
     "report",
@@ -20,15 +21,15 @@ STEPS = (
 def command(context: click.Context) -> None:
     """Run all that needs no cluster, then write the report.
 
-    Figure 8 on a generated cell, a short Ray Serve benchmark, and pipelines run on this machine.
+    Figure 8 and the study of a generated cell, a short Ray Serve benchmark, and pipelines run on this machine.
     """
     from perf_assets.catalog import open_store
     from perf_assets.store.files import locked, staged
     from perf_assets.traces.synthetic import write_cell
 
-    root = open_store().root
-    with locked(root / "locks" / "demo"):
-        if not (cell := root / "traces" / CELL).exists():
+    layout = open_store().layout
+    with locked(layout.lock("demo")):
+        if not (cell := layout.traces / CELL).exists():
             log.info("Generating a synthetic cell of %s machines in %s.", MACHINES, cell)
             with staged(cell, alone=True) as folder:
                 write_cell(folder, MACHINES, machines_per_shard=MACHINES // 4)

@@ -13,6 +13,7 @@ from perf_assets.errors import BadInputError
 def command(port: int) -> None:
     """Open the Dagster UI, with its sensors on."""
     from perf_assets.catalog import open_store
+    from perf_assets.cli.reloading import reload_on_changes
     from perf_assets.cli.servers import serve
     from perf_assets.defs.instance import instance_home, open_instance
 
@@ -38,4 +39,5 @@ def command(port: int) -> None:
     # Its warnings are about `dg`, which this does not use, and about a dagster.yaml that is meant for `dagster dev`.
     dagster = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", "--log-level", "error"]
     arguments = ["--module-name", "perf_assets.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    reload_on_changes(store, port)
     serve([*dagster, *arguments], environment, store.machine_lock)

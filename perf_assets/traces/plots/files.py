@@ -3,25 +3,31 @@
 import re
 from functools import cache
 from pathlib import Path
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from perf_assets import charts
 from perf_assets.errors import BadInputError
-from perf_assets.store.files import write_atomically
+from perf_assets.store.files import remove, write_atomically
 from perf_assets.text import file_stem
 from perf_assets.traces.plots.layout import SCREEN, Drawing, Size
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 FORMATS = (".pdf", ".png", ".svg", ".html")
 MOST_PAGE_ROWS = 2000
 PRINT_PPI = 600
 
 
+def format_of(output: Path) -> str:
+    if output.suffix.lower() not in FORMATS:
+        raise BadInputError(f"{output} does not say which format is wanted. End its name in {', '.join(FORMATS)}.")
+    return output.suffix.lower()
+
+
 def write(drawing: Drawing, output: Path, size: Size = SCREEN, *, plain: bool = False) -> list[Path]:
     """Writes the format of the suffix, and for a `plain` chart `NAME.caption.txt` beside it. Returns the files."""
-    suffix = output.suffix.lower()
-    if suffix not in FORMATS:
-        raise BadInputError(f"{output} does not say which format is wanted. End its name in {', '.join(FORMATS)}.")
+    suffix = format_of(output)
     svg = drawing.svg(size, plain=plain)
     content: str | bytes
     if suffix == ".pdf":
@@ -44,9 +50,19 @@ def write(drawing: Drawing, output: Path, size: Size = SCREEN, *, plain: bool = 
 def save(drawing: Drawing, folder: Path, name: str) -> str:
     """Writes `name`.svg, and an offline page with the chart's rows. Returns the SVG."""
     svg = drawing.svg()
-    write_atomically(folder / f"{file_stem(name)}.svg", svg)
-    write_atomically(folder / f"{file_stem(name)}.html", page(drawing, svg))
+    write_atomically(svg_file(folder, name).with_suffix(".html"), page(drawing, svg))
+    write_atomically(svg_file(folder, name), svg)
     return svg
+
+
+def svg_file(folder: Path, name: str) -> Path:
+    return folder / f"{file_stem(name)}.svg"
+
+
+def remove_charts(folder: Path, name: str) -> None:
+    """Call it before the rows change, so that a saved chart is always of the present ones."""
+    remove(svg_file(folder, name))
+    remove(svg_file(folder, name).with_suffix(".html"))
 
 
 def in_points(svg: str) -> str:
@@ -58,7 +74,9 @@ def page(drawing: Drawing, svg: str) -> str:
 
 
 @cache
-def _template() -> jinja2.Template:
+def _template() -> "Template":
+    import jinja2
+
     pages = jinja2.Environment(loader=jinja2.PackageLoader("perf_assets.traces.plots", "."), autoescape=True)
     pages.filters["shown"] = _shown
     return pages.get_template("page.html")

@@ -58,6 +58,17 @@ COLUMNS = {1: Size(240, 7), 2: Size(504, 7.5)}
 """Of ACM's and USENIX's two-column pages; IEEE's are 5 % wider."""
 
 
+def size_of(columns: int | None = None, width_pt: float | None = None, *, plain: bool = False) -> Size:
+    """For a screen, unless a width is given or the chart is `plain`."""
+    if columns not in (None, *COLUMNS):
+        raise BadInputError(
+            f"A figure spans 1 or 2 columns, not {columns}. For another size, give its width in points."
+        )
+    if width_pt:
+        return replace(COLUMNS[columns or (1 if width_pt < 350 else 2)], width=width_pt)
+    return COLUMNS[columns or 2] if columns or plain else SCREEN
+
+
 @dataclass(frozen=True)
 class Drawing:
     """A chart before it has a size."""
@@ -195,7 +206,10 @@ def _series_encodings(panels: Sequence[Panel], size: Size) -> tuple[Specificatio
         "clipHeight": 1.2 * size.font_size,
     }
     series = {"field": "series", "type": "nominal", "legend": legend}
-    colours = {"domain": list(styles), "range": [style.colour for style in styles.values()]}
+    colours = {
+        "domain": list(styles),
+        "range": [(has_lines and style.line_colour) or style.colour for style in styles.values()],
+    }
     dashes = {"domain": list(styles), "range": [style.dash for style in styles.values()]}
     return series | {"scale": colours}, series | {"scale": dashes}
 

@@ -29,7 +29,7 @@ class Frame:
 
     def fits(self, labels: Sequence[str], font_size: float) -> bool:
         """Whether there is room for the labels side by side, each in an equal part of the width."""
-        return max(map(len, labels)) * CHARACTER_WIDTH * font_size + 1 <= self.width / len(labels)
+        return max(map(len, labels)) * CHARACTER_WIDTH * font_size + 0.3 * font_size <= self.width / len(labels)
 
     def x(self, axis: Axis) -> Specification:
         return axis.encoding("x", max(2, round(self.width / self.font_size / 5)))
@@ -188,7 +188,7 @@ class Bubbles(Panel):
 
     def _marks(self, frame: Frame) -> Specification:
         everything = sum(point["total"] for point in self.points)
-        largest_area = frame.width * frame.height / 14
+        largest_area = frame.width * frame.height / 24
         circles = []
         for point in self.points:
             area = max(point["total"] / everything * largest_area, frame.font_size / 2)
@@ -238,9 +238,9 @@ def _labels_above(labels: list[Point], encoding: Specification, frame: Frame) ->
 
 def _lines(panel: Panel, points: Sequence[Point], frame: Frame, interpolate: str) -> Specification:
     x = frame.x(panel.x)
-    x["scale"]["nice"] = False
+    x["scale"]["nice"] = panel.x.log
     encoding = {"x": x, "y": frame.y(panel.y), "color": frame.colour, "strokeDash": frame.dash}
-    mark = {"type": "line", "interpolate": interpolate, "strokeWidth": frame.font_size / 7, "clip": False}
+    mark = {"type": "line", "interpolate": interpolate, "strokeWidth": frame.font_size / 7}
     return {"data": {"values": points}, "mark": mark, "encoding": encoding | {"detail": {"field": "run"}}}
 
 

@@ -11,6 +11,8 @@ class Style:
     dash: tuple[float, float] = (1, 0)
     is_dark: bool = False
     """Whether text on it must be white."""
+    line_colour: str | None = None
+    """For a colour that is too pale for a thin line. Lines are told apart in grey by their dashes."""
 
 
 Palette = Mapping[str, Style]
@@ -18,20 +20,20 @@ Palette = Mapping[str, Style]
 
 OUTCOME_STYLES: Palette = {
     "FINISH": Style("#00805e", is_dark=True),
-    "KILL": Style("#9fd4f5", (6, 2)),
+    "KILL": Style("#9fd4f5", line_colour="#2c8fd1"),
     "FAIL": Style("#7f1d00", (1.5, 1.5), is_dark=True),
     "EVICT": Style("#eb9100", (3.5, 2)),
     "LOST": Style("#120a1f", (8, 4), is_dark=True),
-    "NONE": Style("#efefef", (1, 3)),
+    "NONE": Style("#efefef", (1, 3), line_colour="#888888"),
 }
 TIER_STYLES: Palette = {
     "production": Style("#0b2a5b"),
     "mid": Style("#b8430a", (6, 2)),
     "batch": Style("#1fae8c", (3, 2)),
-    "free": Style("#ecbc3d", (1.5, 1.5)),
-    "unknown": Style("#dedede", (1, 3)),
+    "free": Style("#ecbc3d", (1.5, 1.5), line_colour="#b88700"),
+    "unknown": Style("#dedede", (1, 3), line_colour="#888888"),
 }
-FIRST, SECOND, THIRD = Style("#0b4f8a"), Style("#e08600", (4, 2)), Style("#00916b", (1.5, 1.5))
+FIRST, SECOND, THIRD = Style("#0b4f8a"), Style("#e08600", (4, 2)), Style("#00916b")
 
 SHORT_NUMBER = "format(datum.value, abs(datum.value) >= 1000 ? '~s' : '~r')"
 
@@ -46,7 +48,7 @@ class Axis:
     domain: tuple[float, float] | None = None
 
     def encoding(self, field: str, ticks: int) -> dict[str, Any]:
-        scale: dict[str, Any] = {"type": "log", "nice": False} if self.log else {"nice": ticks}
+        scale: dict[str, Any] = {"type": "log", "nice": True} if self.log else {"nice": ticks}
         if self.domain:
             scale |= {"domain": self.domain, "nice": False}
         axis: dict[str, Any] = {
@@ -69,11 +71,3 @@ def short(number: float, digits: int = 2) -> str:
         if rounded >= size:
             return f"{rounded / size:g}{suffix}"
     return f"{rounded:g}" if rounded >= 0.01 or not rounded else "<.01"
-
-
-def duration(seconds: float) -> str:
-    """In the largest unit that divides it: 90 s, 10 min, 6 h."""
-    for size, unit in ((86_400, "d"), (3600, "h"), (60, "min")):
-        if seconds >= size and seconds % size == 0:
-            return f"{seconds / size:g} {unit}"
-    return f"{seconds:g} s"

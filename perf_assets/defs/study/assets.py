@@ -1,0 +1,99 @@
+"""The built-in analyses, as assets that share their passes over a cell."""
+
+import logging
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import dagster as dg
+from pydantic import Field, create_model
+
+from perf_assets import charts
+from perf_assets.defs.describe import declared, picture, table_metadata
+from perf_assets.defs.store import StoreResource
+from perf_assets.defs.tables import report_tables, table_spec
+from perf_assets.defs.traces.assets import cells, trace_files
+from perf_assets.defs.traces.engine import TraceEngineResource
+from perf_assets.store import Published, Store, Table
+from perf_assets.study.analyses import ANALYSES
+from perf_assets.study.buckets import BUCKETS
+from perf_assets.study.cells import code_version, update_study
+from perf_assets.study.coverage import published_coverage
+from perf_assets.study.drawings import save_chart
+from perf_assets.study.query_runs import stored_rows
+from perf_assets.study.tables import STUDY_COVERAGE
+from perf_assets.text import markdown_text
+
+log = logging.getLogger(__name__)
+
+_EDGE_FIELDS: dict[str, Any] = {
+    f"{name}_edges": (list[float] | None, Field(None, description=f"{buckets.help} Left out, the cell keeps its last."))
+    for name, buckets in BUCKETS.items()
+}
+StudyConfig = create_model("StudyConfig", __base__=dg.Config, **_EDGE_FIELDS)
+
+SPECS = [
+    dg.AssetSpec(
+        name,
+        deps=[trace_files],
+        description=analysis.table.description,
+        group_name="study",
+        kinds={"duckdb"},
+        metadata=declared(analysis.table),
+        partitions_def=cells,
+        code_version=code_version(analysis),
+        skippable=True,
+    )
+    for name, analysis in ANALYSES.items()
+]
+COVERAGE_SPEC = table_spec(STUDY_COVERAGE, ANALYSES, "study", cells)
+
+
+@dg.multi_asset(name="analyses", specs=SPECS, can_subset=True)
+def study(
+    context: dg.AssetExecutionContext,
+    config: StudyConfig,  # type: ignore[valid-type]
+    store: StoreResource,
+    trace_engine: TraceEngineResource,
+) -> Iterator[dg.MaterializeResult[None]]:
+    data, cell = store.open(), context.partition_key
+    names = [name for name in ANALYSES if dg.AssetKey(name) in context.selected_asset_keys]
+    edges = {name: getattr(config, f"{name}_edges") for name in BUCKETS}
+    charts.warm_up()
+    # A chart is drawn while the next analysis is computed.
+    with ThreadPoolExecutor(1) as background, trace_engine.started(data.root) as engine:
+        updated = update_study(data, cell, engine, names, edges, trace_engine.spill, context.run.run_id)
+        results = {name: background.submit(_result, data, name, cell) for name in updated}
+        for name in names:
+            yield results[name].result() if name in results else _result(data, name, cell)
+    report_tables(context, data, [STUDY_COVERAGE], partition=cell)
+
+
+def _result(store: Store, name: str, cell: str) -> dg.MaterializeResult[None]:
+    coverage = published_coverage(store)[name, cell]
+    metadata = {
+        "coverage": dg.MetadataValue.md("\n\n".join(map(markdown_text, coverage.sentences()))),
+        "partial": coverage.partial,
+        **({"edges": coverage.edges} if coverage.bucket_edges else {}),
+    }
+    return materialized(store, ANALYSES[name].table, cell, chart_metadata(store, name, cell) | metadata)
+
+
+def chart_metadata(store: Store, name: str, cell: str) -> dict[str, Any]:
+    """Saves the table's chart and returns its picture, or the reason why there is none."""
+    try:
+        return {"chart": picture(save_chart(store, name, cell))}
+    except charts.ChartError as error:
+        log.warning("%s: %s", name, error)
+        return {"chart": str(error)}
+
+
+def materialized(store: Store, table: Table, cell: str, metadata: dict[str, Any]) -> dg.MaterializeResult[None]:
+    """The table's rows for the cell as they stand, whether this run wrote them or found nothing to do."""
+    rows = stored_rows(store, table.name, cell)
+    published = Published(str(store.publication(table.name, cell)), {table: rows})
+    return dg.MaterializeResult(
+        asset_key=table.name,
+        metadata=metadata | table_metadata(table, rows),
+        data_version=dg.DataVersion(published.data_version),
+    )

@@ -1,0 +1,1 @@
+"""Attempts, tasks and allocations: the rows that follow from each instance's events in order."""
