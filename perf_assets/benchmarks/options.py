@@ -216,6 +216,9 @@ class SuiteOptions(Options):
             if text := getattr(self, name):
                 object.__setattr__(self, name, unicodedata.normalize("NFC", text.strip()))
 
+    def check_command_line(self) -> None:
+        """Refuses what is wrong only on a command line. In the Launchpad, a resource may be set for another suite."""
+
     def common_name(self, metric: str) -> str:
         """The metric's name without what these options put into it, so that runs of other options can be compared."""
         return metric

@@ -56,7 +56,9 @@ class Suite(Generic[OptionsT]):
 
     def parse(self, text: str) -> OptionsT:
         """The options that `text` gives, written as on the command line."""
-        return self.options.of(flags.parse(self.options, text))
+        options = self.options.of(flags.parse(self.options, text))
+        options.check_command_line()
+        return options
 
     def run(self, options: OptionsT, store: Store, provenance: Provenance | None = None) -> Run:
         """Measures once, in this process. The run is stored only if it has a `provenance`."""
