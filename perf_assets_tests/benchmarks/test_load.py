@@ -198,3 +198,14 @@ def test_a_connection_is_kept_unless_the_server_ends_it(reply, expected):
             return len(load.latencies_ms), len(connections)
 
     assert uvloop.run(run()) == (20, expected)
+
+
+@pytest.mark.parametrize(("rate", "is_held"), [(10, True), (200, False)])
+def test_a_fixed_rate_above_the_throughput_has_a_shortfall(rate, is_held):
+    async def call():
+        async with one_at_a_time:
+            await asyncio.sleep(0.02)
+
+    one_at_a_time, load = asyncio.Lock(), Load(call, timeout_s=30)
+    uvloop.run(load.fixed_rate(rate, 0.25))
+    assert (load.shortfall is None) == is_held

@@ -1,6 +1,6 @@
 """Measures a URL: one stage of steady load, or a search for its capacity."""
 
-import time
+from time import monotonic, process_time, sleep
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
@@ -61,8 +61,8 @@ class _Run:
         self._progress, self._checkpoint = progress, checkpoint
         self._shown: Tally | None = None
         self._trials: list[Row] = []
-        self._cpu_before = time.process_time()
-        self._shown_at = self._saved_at = time.monotonic()
+        self._cpu_before = process_time()
+        self._shown_at = self._saved_at = monotonic()
 
     def hold_steady(self) -> Result:
         options = self._options
@@ -90,7 +90,7 @@ class _Run:
 
     def result(self, metrics: list[Row] | None = None, error: str | None = None) -> Result:
         tables = result.tables(self._shown, self._names) if self._shown else {}
-        cpu_s = self._pool.cpu_s + time.process_time() - self._cpu_before
+        cpu_s = self._pool.cpu_s + process_time() - self._cpu_before
         return Result(
             metrics=metrics or [], tables=tables | {"http_capacity": self._trials}, client_cpu_s=cpu_s, error=error
         )
@@ -126,6 +126,9 @@ class _Run:
                 "problem": trial.problem,
             }
         )
+        if problem:
+            # Its last request has been answered by now. The service gets a rest on top of that.
+            sleep(TRIAL_SHARE * options.warm_up_s)
         return trial
 
     def _connection_limit(self, tally: Tally) -> str | None:
@@ -140,7 +143,7 @@ class _Run:
 
     def _run(self, stage: Stage, label: str, can_go_on: Callable[[Tally], bool]) -> Tally:
         def goes_on(tally: Tally) -> bool:
-            self._shown, now = tally, time.monotonic()
+            self._shown, now = tally, monotonic()
             if now - self._shown_at >= PROGRESS_EVERY_S:
                 self._shown_at = now
                 self._progress(_progress_line(tally, label))

@@ -1,16 +1,14 @@
 """All that a run sends, read from its options and files. It holds no secret, so it may travel to a cluster."""
 
-import base64
 import hashlib
 import heapq
 import json
 import re
 import ssl
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, Self
 
 from perf_assets.benchmarks.http.generator import Target, WireRequest
 from perf_assets.benchmarks.http.options import LoadOptions
@@ -28,15 +26,6 @@ class Mix:
     ca_certificates: str | None = None
     files: dict[str, str] = field(default_factory=dict)
     """The hash of each file that was read."""
-
-    def to_json(self) -> dict[str, Any]:
-        requests = [asdict(each) | {"body": base64.b64encode(each.body).decode()} for each in self.requests]
-        return {"requests": requests, "ca_certificates": self.ca_certificates}
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        requests = [Request(**each | {"body": base64.b64decode(each["body"])}) for each in saved["requests"]]
-        return cls(requests, saved["ca_certificates"])
 
     @property
     def digest(self) -> str:

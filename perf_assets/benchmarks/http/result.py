@@ -1,4 +1,4 @@
-"""A stage as metrics and rows. They are plain values, so that they can come back from a cluster as JSON."""
+"""A stage as metrics and rows. They are plain values, so that they can come back from a cluster."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
