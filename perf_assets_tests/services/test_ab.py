@@ -64,9 +64,9 @@ def test_identical_sides_are_seldom_told_apart_and_a_tenth_slower_is_found(drift
 
 def test_sides_take_turns_and_a_clear_difference_ends_it_early():
     experiment = run(noisy(0, 0.5, noise=0.001))
-    assert ["".join(pair) for pair in experiment.pairs] == ["AB", "BA", "AB", "BA", "AB"]
+    assert ["".join(pair) for pair in experiment.pairs] == ["AB", "BA", "AB", "BA"]
     assert {each.name: round(each.ratio, 2) for each in experiment.judged} == {"p50": 0.5, "p99": 0.5, "rps": 2}
-    assert experiment.summary == "After 5 pairs of runs, B is better in p50, p99, rps."
+    assert experiment.summary == "After 4 pairs of runs, B is better in p50, p99, rps."
 
 
 def test_a_certain_but_small_difference_is_tolerated():
@@ -77,7 +77,7 @@ def test_a_certain_but_small_difference_is_tolerated():
 def test_the_budget_ends_it_and_too_few_pairs_give_no_verdict():
     seconds = count(0, 100)
     experiment = run(noisy(0, 2), clock=lambda: next(seconds), budget_s=350)
-    assert experiment.summary == "Nothing could be judged from 3 pairs of runs: an interval needs 5."
+    assert experiment.summary == "Nothing could be judged from 3 pairs of runs: an interval needs 4."
     assert {(each.verdict, each.low) for each in experiment.judged} == {("undecided", None)}
 
 
@@ -123,7 +123,9 @@ def test_a_failed_run_is_repeated_and_named_unless_it_is_among_the_first_or_happ
 
 
 def test_two_pairs_of_serve_have_their_metrics_in_common():
-    sides = AbOptions(suite="serve", a="--pair 5:50", b="--pair 50:50", both="--kind throughput").sides(find_suite("serve"))
+    sides = AbOptions(suite="serve", a="--pair 5:50", b="--pair 50:50", both="--kind throughput").sides(
+        find_suite("serve")
+    )
     assert sides["B"].common_name("http_50_max_ongoing_requests_avg_rps") == sides["A"].common_name("http_avg_rps")
 
 

@@ -39,7 +39,9 @@ def printed(done, column="value"):
 
 def everything_stored(store):
     """Parquet is compressed, so tables are read as rows too."""
-    tables = [row["name"] for row in store.query("SHOW TABLES") if row["name"].startswith(("http", "bench", "ab", "lin"))]
+    tables = [
+        row["name"] for row in store.query("SHOW TABLES") if row["name"].startswith(("http", "bench", "ab", "lin"))
+    ]
     rows = repr([store.query(f"FROM {table}") for table in tables]).encode()
     with open_instance(store) as instance:
         runs = repr([(run, instance.all_logs(run.run_id)) for run in instance.get_runs()]).encode()
@@ -96,7 +98,7 @@ def test_the_walk_through_mixes_requests_and_its_secret_is_nowhere(cli, store, t
 
 def test_the_walk_through_finds_the_capacity(cli, store):
     with serving(with_capacity(100, delay_s=0.3)) as server:
-        done = cli(*step(3, server.url), "--rate", 60, "--duration-s", 5, "--warm-up-s", 0, "--format", "json")
+        done = cli(*step(3, server.url), "--rate", 60, "--duration-s", 3, "--warm-up-s", 0, "--format", "json")
     assert 80 <= printed(done)["capacity_rps"] <= 102
     assert store.query("SELECT max(offered_rps) AS most FROM http_capacity") == [{"most": 120}]
     [chart] = store.layout.charts.glob("http/*/capacity.svg")

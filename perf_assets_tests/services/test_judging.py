@@ -121,7 +121,7 @@ def test_the_search_stays_within_the_highest_rate_allowed(monkeypatch):
 def test_a_tail_that_no_rate_holds_gives_no_capacity(monkeypatch):
     pool = SimulatedPool(1000, delay_s=0.3, spread=0)
     result = pool.measure(monkeypatch, **SEARCH)
-    assert result["error"] == "No rate held. At 0.625 a second: The p99 was 301 ms, above the limit of 200 ms."
+    assert result["error"] == "No rate was confirmed. At 0.625 a second: The p99 was 301 ms, above the limit of 200 ms."
     assert result["metrics"] == []
 
 

@@ -1,9 +1,9 @@
 """Measures a URL: one stage of steady load, or a search for its capacity."""
 
-from time import monotonic, process_time, sleep
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
+from time import monotonic, process_time, sleep
 
 from perf_assets.benchmarks.http import result, validity
 from perf_assets.benchmarks.http.capacity import Search, Trial, search
@@ -162,7 +162,7 @@ def _no_capacity(found: Search) -> str | None:
         return None
     cause = f"At {found.limit.rate:,g} a second: {found.limit.problem}"
     if found.confirmed_rate is None:
-        return f"No rate held. {cause}"
+        return f"No rate was confirmed. {cause}"
     if found.limit.is_client_limit:
         return f"The service holds {found.confirmed_rate:,g} requests a second, and maybe more. {cause}"
     return None
