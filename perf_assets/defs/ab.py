@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
 from perf_assets.benchmarks.ab.options import AbOptions
 from perf_assets.benchmarks.ab.page import COLUMNS, Comparison, cells, comparisons, page, page_path
@@ -14,7 +15,7 @@ from perf_assets.defs.describe import declared, picture
 from perf_assets.defs.jobs import asset_job
 from perf_assets.defs.store import StoreResource, provenance
 from perf_assets.defs.tables import report_tables, table_spec
-from perf_assets.errors import NotConfiguredError
+from perf_assets.errors import BadInputError, NotConfiguredError
 from perf_assets.store import Store
 from perf_assets.store.files import write_atomically
 from perf_assets.suites import find_suite
@@ -33,7 +34,7 @@ GROUP = "services"
     check_specs=[dg.AssetCheckSpec("b_is_no_worse", asset="ab_comparisons", description="No metric regressed.")],
     output_required=False,
 )
-def ab_comparisons(context: dg.AssetExecutionContext, store: StoreResource) -> Iterator[dg.MaterializeResult[None]]:
+def ab_comparisons(context: dg.AssetExecutionContext, store: StoreResource) -> Iterator[Any]:
     """Runs a suite with two settings in turns, until it is clear how they differ. Each materialisation adds one."""
     from perf_assets.benchmarks.ab.comparing import compare_sides
 
@@ -41,9 +42,11 @@ def ab_comparisons(context: dg.AssetExecutionContext, store: StoreResource) -> I
     try:
         options = AbOptions.of(config)
     except NotConfiguredError as error:
-        if len(context.run.asset_selection or ()) <= 1:
+        # "Materialize all" includes this asset, with no suite.
+        if len(context.job_def.nodes) == 1:
             raise
         log.warning("Skipped ab_comparisons. %s", error)
+        yield dg.AssetCheckResult(passed=False, severity=dg.AssetCheckSeverity.WARN, description="It was not made.")
         return
     opened = store.open()
     try:
@@ -69,7 +72,7 @@ def _write_page(store: Store, comparison: Comparison) -> dict[str, Any]:
     except ChartError as error:
         log.warning("%s", error)
         svg = None
-    path = page_path(store.layout.charts, comparison)
+    path = page_path(store, comparison.id)
     write_atomically(path, page(comparison, svg))
     log.info("The page is %s", path)
     return {
@@ -82,7 +85,29 @@ def _write_page(store: Store, comparison: Comparison) -> dict[str, Any]:
     }
 
 
+class ForgetComparisonConfig(dg.Config):
+    comparison_id: str = Field(description="As in the table ab_comparisons.")
+
+
+@dg.op
+def remove_comparison(context: dg.OpExecutionContext, config: ForgetComparisonConfig, store: StoreResource) -> None:
+    opened = store.open()
+    if not opened.remove(AB_COMPARISONS.name, config.comparison_id):
+        raise BadInputError(f"There is no comparison {config.comparison_id!r}. The table ab_comparisons has the ids.")
+    page_path(opened, config.comparison_id).unlink(missing_ok=True)
+    report_tables(context, opened, TABLES)
+    log.info("Deleted %s.", config.comparison_id)
+
+
+@dg.job(description="Deletes a comparison for good.")
+def forget_comparison() -> None:
+    remove_comparison()
+
+
 definitions = dg.Definitions(
     assets=[ab_comparisons, *(table_spec(table, [ab_comparisons.key], GROUP) for table in (AB_METRICS, AB_VALUES))],
-    jobs=[asset_job("ab", [ab_comparisons], "Compares two settings of a suite.", cpu="2", memory="4Gi")],
+    jobs=[
+        asset_job("ab", [ab_comparisons], "Compares two settings of a suite.", cpu="2", memory="4Gi"),
+        forget_comparison,
+    ],
 )

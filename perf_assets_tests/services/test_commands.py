@@ -115,6 +115,9 @@ def test_the_walk_through_finds_that_the_upgrade_is_slower(cli, store, tmp_path,
     html = (tmp_path / "upgrade.html").read_text()
     assert all(text in html for text in ("B is worse in", new.url, "data:image/svg+xml"))
     assert store.query("FROM benchmark_runs") == []
+    [kept] = store.query("SELECT comparison_id FROM ab_comparisons")
+    cli("forget", "comparison", kept["comparison_id"], "--yes")
+    assert store.query("FROM ab_values") == list(store.layout.charts.glob("ab/*")) == []
 
 
 def test_an_overloaded_run_fails_and_keeps_its_chart(cli, store):

@@ -23,7 +23,14 @@ YAML = """\
 """
 AS_JSON = [
     {"name": "café", "weight": 3, "path": "/search?q=a b", "headers": {"X-Cache": "no", "X-Version": "1.10"}},
-    {"path": "/orders", "body": {"item": 17, "note": "😀"}, "ok_status": [201, 409]},
+    {
+        "name": None,
+        "weight": 1.0,
+        "body_file": None,
+        "path": "/orders",
+        "body": {"item": 17, "note": "😀"},
+        "ok_status": [201, 409],
+    },
 ]
 
 
@@ -123,7 +130,7 @@ def test_a_file_gives_each_request_its_own_bytes_and_share(saved):
     "content",
     [
         YAML.replace("\n", "\r\n").encode("utf-8-sig"),
-        YAML.encode("utf-16"),
+        YAML.replace("3", "30E-1").encode("utf-16"),
         "---\n# Our traffic\n\n" + YAML.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
         json.dumps(AS_JSON, indent="\t"),
     ],
@@ -147,6 +154,9 @@ def test_a_file_as_people_save_it_gives_the_same_requests(saved, content):
         ("- path: /a\n- path: /a", "line 2: a second request is named 'GET /a'"),
         ("- weight: 1,5", "the weight is '1,5'"),
         ("- weight: 0", "the weight is '0'"),
+        ("- weight: nan", "the weight is 'nan'"),
+        ("- method: POST.", "no HTTP method"),
+        ('- name: "a\\e[32m"', "control character"),
         ("- ok_status: 2xx", "ok_status is a status"),
         ("- body: {item: 17}", "write the body as JSON"),
         ("- body_file: missing.json", "cannot read .*missing.json"),

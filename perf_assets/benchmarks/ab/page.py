@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from duckdb import DuckDBPyConnection
 
 from perf_assets.benchmarks.ab.verdicts import Judged
+from perf_assets.store import Store
 from perf_assets.store.duck import dictionaries
 
 if TYPE_CHECKING:
@@ -78,8 +79,8 @@ def comparisons(connection: DuckDBPyConnection, dagster_run_id: str | None = Non
     return found
 
 
-def page_path(charts_folder: Path, comparison: Comparison) -> Path:
-    return charts_folder / "ab" / f"{comparison.id}.html"
+def page_path(store: Store, comparison_id: str) -> Path:
+    return store.layout.charts / "ab" / f"{comparison_id}.html"
 
 
 def page(comparison: Comparison, svg: str | None) -> str:
@@ -87,7 +88,7 @@ def page(comparison: Comparison, svg: str | None) -> str:
     import jinja2
 
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(source)
     return template.render(
         comparison=comparison,
         environments=json.loads(comparison.facts["environment"]),

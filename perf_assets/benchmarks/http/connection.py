@@ -8,7 +8,7 @@ import asyncio
 import re
 from collections.abc import Callable
 from time import perf_counter
-from typing import Self, cast
+from typing import Any, cast
 
 import httptools
 
@@ -26,7 +26,7 @@ class Connection(asyncio.Protocol):
 
     transport: asyncio.Transport
 
-    def __init__(self, on_done: Callable[[Self, Exception | None], None]) -> None:
+    def __init__(self, on_done: Callable[[Any, Exception | None], None]) -> None:
         self.is_open = False
         self.status = self.body_size = 0
         self.first_byte_at = self.received_at = 0.0

@@ -33,7 +33,7 @@ class Request:
     ok_statuses: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        if self.method and not TOKEN.fullmatch(self.method):
+        if self.method and not re.fullmatch("[A-Z_-]+", self.method):
             raise ValueError(f"{self.method!r} is no HTTP method. Give one word, such as POST.")
         check_query(self.path.partition("?")[2])
         for name, value in self.headers.items():

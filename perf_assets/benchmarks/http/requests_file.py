@@ -1,15 +1,17 @@
 """Reads a YAML or JSON list of requests. Values are taken as they are written, so `no` and `010` stay text."""
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
-from perf_assets.benchmarks.http.request import Request, merge_headers
+from perf_assets.benchmarks.http.request import CONTROL, Request, merge_headers
 from perf_assets.errors import BadInputError
 
 KEYS = ("name", "weight", "method", "path", "headers", "body", "body_file", "ok_status")
@@ -59,6 +61,7 @@ def _request(node: yaml.Node, source: str, default: Request, read: Callable[[str
     given = _mapping(node, EXAMPLE)
     if unknown := given.keys() - KEYS:
         raise _NodeError(given[min(unknown)], f"there is no key {min(unknown)!r}. Choose from {', '.join(KEYS)}.")
+    given = {key: value for key, value in given.items() if not _is_null(value)}
     texts = {key: _text(given[key]).strip() for key in ("name", "method", "path", "body_file") if key in given}
     path = texts.get("path", "")
     if path and not path.startswith(("/", "?")):
@@ -79,6 +82,9 @@ def _request(node: yaml.Node, source: str, default: Request, read: Callable[[str
     except ValueError as error:
         raise _NodeError(node, str(error)) from None
     name = texts.get("name") or f"{request.verb} {path or '/'}"
+    name = " ".join(name.split())
+    if CONTROL.search(name):
+        raise _NodeError(node, "the name holds a control character.")
     if name == "first_byte":
         raise _NodeError(node, "the metrics of all requests use the name first_byte. Choose another.")
     return replace(request, name=unicodedata.normalize("NFC", name))
@@ -94,6 +100,10 @@ def _mapping(node: yaml.Node, advice: str) -> dict[str, yaml.Node]:
             raise _NodeError(key, f"{name} is given twice. Is the - before a request missing?")
         found[name] = value
     return found
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
 
 
 def _text(node: yaml.Node) -> str:
@@ -116,9 +126,10 @@ def _body(node: yaml.Node, source: str) -> bytes:
 
 def _weight(node: yaml.Node) -> float:
     text = _text(node).strip()
-    if not re.fullmatch(r"\d{0,9}\.?\d{1,9}", text, re.ASCII) or not float(text):
-        raise _NodeError(node, f"the weight is {text!r}. Give a number above 0, such as 3 or 0.5.")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise _NodeError(node, f"the weight is {text!r}. Give a number above 0, such as 3 or 0.5.")
 
 
 def _statuses(node: yaml.Node) -> tuple[int, ...]:

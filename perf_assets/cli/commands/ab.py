@@ -45,7 +45,7 @@ def command(output: Path | None, output_format: str, **parsed: Any) -> None:
     if str(output) != "-":
         print_rows([field.name for field in fields(Judged)], map(astuple, comparison.rows), output_format)
     if output:
-        write_output(output, page_path(store.layout.charts, comparison).read_text(encoding="utf-8"))
+        write_output(output, page_path(store, comparison.id).read_text(encoding="utf-8"))
     for note in comparison.notes:
         click.echo(printable(note), err=True)
     if comparison.facts["outcome"] == "too few pairs":
