@@ -6,12 +6,11 @@ from perf_assets import inbox
 from perf_assets.defs.imports.assets import imported_results
 from perf_assets.defs.jobs import asset_job
 from perf_assets.defs.store import StoreResource
+from perf_assets.history.tables import METRIC_CHANGES
 from perf_assets.text import counted
 
-DOWNSTREAM = ("metric_changes",)
-
 import_results = asset_job(
-    "import_results", [imported_results.key, *map(dg.AssetKey, DOWNSTREAM)], "Imports results, then finds shifts."
+    "import_results", [imported_results.key, dg.AssetKey(METRIC_CHANGES.name)], "Imports results, then finds shifts."
 )
 
 
