@@ -18,7 +18,7 @@ from perf_assets.benchmarks.http.options import LoadOptions
 from perf_assets.benchmarks.http.pool import Pool
 from perf_assets.errors import RunFailedError
 from perf_assets_tests.services.server import OK, after, serving, stalling, with_capacity
-from perf_assets_tests.support import free_port, program
+from perf_assets_tests.support import free_port, program, unavailable
 
 pytestmark = pytest.mark.slow
 
@@ -82,6 +82,19 @@ def test_a_generator_that_is_held_up_says_so():
         tally = load(server.url, freeze_once, rate=50, concurrency=None, duration_s=2)
     assert tally.latency.count == 100
     assert validity.client_limit(tally).startswith("The load generator was the limit")
+
+
+def test_a_generator_that_runs_out_of_files_does_not_blame_the_service():
+    def limit_files(tally):
+        for worker in workers():
+            worker.rlimit(psutil.RLIMIT_NOFILE, (20, 20))
+        return True
+
+    if not hasattr(psutil, "RLIMIT_NOFILE"):
+        unavailable("this system cannot limit another process")
+    with serving(after(1)) as server:
+        tally = load(server.url, limit_files, rate=40, concurrency=None, duration_s=1)
+    assert "ran out of open files" in validity.client_limit(tally)
 
 
 def test_a_generator_that_is_killed_fails_the_run():

@@ -85,6 +85,7 @@ class Experiment:
         """A pair with a failed run is repeated, unless it is the first or that has happened too often."""
         pair: dict[str, Metrics] = {}
         for side in "BA" if len(self.pairs) % 2 else "AB":
+            log.info("Pair %d: measuring %s", len(self.pairs) + 1, side)
             try:
                 pair[side] = measure(side)
             except RunFailedError as error:

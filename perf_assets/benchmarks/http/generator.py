@@ -1,8 +1,10 @@
 """Sends one process's share of the load, and reports what became of each request."""
 
 import asyncio
+import errno
 import math
 import os
+import socket
 import ssl
 import time
 from collections.abc import Callable, Sequence
@@ -22,6 +24,8 @@ EARLY_S = 0.002
 GRACE_S = 1.0
 RECONNECT_S = 0.05
 SHORTEST_PAUSE_S = 0.025
+SCHEDSTAT = Path("/proc/self/schedstat")
+OUT_OF_SOCKETS = "the client could open no more connections"
 
 Success = tuple[float, float, float, int]
 """When a request was due, when its answer's body began, when that ended, and the request's index."""
@@ -91,6 +95,8 @@ class Generator:
         self._idle: list[_Caller] = []
         self._callers: set[_Caller] = set()
         self._connecting: set[asyncio.Task[None]] = set()
+        # Opened now, since connections may later take every file that this process is allowed.
+        self._schedstat = os.open(SCHEDSTAT, os.O_RDONLY) if SCHEDSTAT.exists() else None
         self._report = Report()
         self._timer: asyncio.TimerHandle | None = None
 
@@ -128,7 +134,7 @@ class Generator:
         """Reports and enforces deadlines until the stage is over. Returns the busy share."""
         measured_from = self._start + self._stage.warm_up_s
         now = reported_at = perf_counter()
-        first = last = (now, _busy_s())
+        first = last = (now, self._busy_s())
         while self._in_flight or self._is_sending(now):
             before = now
             await asyncio.sleep(TICK_S)
@@ -141,9 +147,14 @@ class Generator:
                 self._time_out(before)
                 self._flush()
                 if now < self._end and not self._stopped:
-                    last = (now, _busy_s())
+                    last = (now, self._busy_s())
                     first = last if now < measured_from else first
         return (last[1] - first[1]) / (last[0] - first[0]) if last[0] > first[0] else 0
+
+    def _busy_s(self) -> float:
+        """This process's time on a CPU and, where Linux tells, in the queue for one."""
+        queued_ns = int(os.pread(self._schedstat, 100, 0).split()[1]) if self._schedstat else 0
+        return time.process_time() + queued_ns / 1e9
 
     def _is_sending(self, now: float) -> bool:
         is_behind = self._sent < self._planned and now < self._end + GRACE_S
@@ -198,7 +209,7 @@ class Generator:
                 await self._loop.create_connection(lambda: caller, self._target.host, self._target.port, ssl=self._tls)
             if not caller.can_send():
                 raise ConnectionError("the server closed the connection at once")
-        except OSError as error:
+        except Exception as error:
             # Without a rate, a server that is down would be called as fast as it can refuse.
             await asyncio.sleep(0 if self._rate else RECONNECT_S)
             self._done(caller, error)
@@ -234,13 +245,10 @@ def _reason(error: Exception, timeout_s: float) -> str:
         return f"certificate not trusted: {error.verify_message}"
     if isinstance(error, ssl.SSLError):
         return f"TLS failed: {error.reason}"
+    if isinstance(error, socket.gaierror):
+        return "the host's name cannot be resolved"
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL):
+        return OUT_OF_SOCKETS
     if isinstance(error, OSError) and error.errno:
-        return (os.strerror(error.errno) if error.errno > 0 else str(error.strerror)).lower()
+        return os.strerror(error.errno).lower()
     return str(error) or type(error).__name__
-
-
-def _busy_s() -> float:
-    """This process's time on a CPU and, where Linux tells, in the queue for one."""
-    statistics = Path("/proc/self/schedstat")
-    queued_ns = int(statistics.read_text().split()[1]) if statistics.exists() else 0
-    return time.process_time() + queued_ns / 1e9

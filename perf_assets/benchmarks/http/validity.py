@@ -1,6 +1,6 @@
 """The reasons for which a stage's numbers are no measurement of the service. Each function gives one, or None."""
 
-from perf_assets.benchmarks.http.generator import SHORTEST_PAUSE_S
+from perf_assets.benchmarks.http.generator import OUT_OF_SOCKETS, SHORTEST_PAUSE_S
 from perf_assets.benchmarks.http.options import LoadOptions
 from perf_assets.benchmarks.http.queueing import MOST_QUEUE_GROWTH
 from perf_assets.benchmarks.http.tally import Tally
@@ -9,7 +9,9 @@ MOST_BUSY_SHARE = 0.9
 
 
 def client_limit(tally: Tally) -> str | None:
-    """The generator had no time to spare, or was held up for long enough to shape the result."""
+    """The generator had no sockets or no time to spare, or was held up for long enough to shape the result."""
+    if any(reason == OUT_OF_SOCKETS for _, reason in tally.errors):
+        return "The load generator was the limit: it ran out of open files (ulimit -n) or local ports."
     if tally.busy_share > MOST_BUSY_SHARE:
         return (
             f"The load generator was the limit: it was running or waiting for a CPU {min(1, tally.busy_share):.0%} of "

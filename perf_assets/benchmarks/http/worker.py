@@ -59,5 +59,7 @@ if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
     # Once there are threads, Linux holds a process up for some 20 ms each time that its table of files doubles.
     os.close(os.dup2(0, min(most, MOST_OPEN_FILES) - 1))
-    with suppress(EOFError):
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         uvloop.run(_main())
+    # The parent died during the start.
+    os._exit(0)
