@@ -47,16 +47,11 @@ def update_cell(store: Store, cell: str, request: Request) -> bool:
 
     # A run that was killed may have published its counts, and neither drawn them nor told Dagster.
     finished = store.layout.cache / "traced" / file_stem(cell)
-    charts = [store.layout.charts / table.name / f"{file_stem(cell)}.svg" for table in request.edges]
-    is_drawn = all(path.exists() for path in (finished, *charts)) and finished.read_bytes() == _state(
-        store, cell, request
-    )
-    if is_drawn and not changes and all(is_current(store, table, cell, e) for table, e in request.edges.items()):
+    is_shown = finished.exists() and finished.read_bytes() == _state(store, cell, request)
+    if is_shown and not changes and all(is_current(store, table, cell, e) for table, e in request.edges.items()):
         log.info("Cell %s is up to date.", cell)
         for remark in remarks(known):
             log.warning("%s", remark)
-        if not store.database.exists():
-            store.refresh()
         return True
 
     run_id = str(uuid.uuid4())
@@ -82,7 +77,11 @@ def forget(store: Store, cell: str) -> None:
 
 
 def _state(store: Store, cell: str, request: Request) -> bytes:
-    return repr([store.publication(table.name, cell) for table in (TRACE_FILES, *request.edges)]).encode()
+    """The cell's publications, and which of the files that a run makes from them are there."""
+    publications = [store.publication(table.name, cell) for table in (TRACE_FILES, *request.edges)]
+    charts = [sorted((store.layout.charts / table.name).glob(f"{file_stem(cell)}.*")) for table in request.edges]
+    has_sums = any((store.layout.charts / "figure8_all_cells").glob("*"))
+    return repr((publications, charts, has_sums, store.database.exists())).encode()
 
 
 def _is_local(request: Request) -> bool:
@@ -93,8 +92,7 @@ def _is_local(request: Request) -> bool:
 def _work_while_dagster_loads(store: Store, cell: str, request: Request, run_id: str) -> None:
     """Does the work of the run `run_id` ahead of it. Its assets then find their rows current, and draw them."""
     options = request.resources["trace_engine"]
-    limit, spill = options["memory_limit_mb"], options["spill_folder"]
-    engine = LocalEngine(settings.memory_limit_mb() if limit is None else limit)
+    engine, spill = LocalEngine(options["memory_limit_mb"]), options["spill_folder"]
     spill = settings.local_folder(spill, "--spill-folder") if spill else settings.spill_folder()
     waiting = "Waiting for a benchmark to finish: nothing else runs beside one."
     with locked(store.machine_lock, shared=True, waiting=waiting), _loading_dagster():

@@ -16,6 +16,7 @@ from perf_assets.traces.engine import Engine, run_all
 from perf_assets.traces.files import CellFolder, TraceFile, published_files, working_on
 from perf_assets.traces.kinds import PARSER_VERSION
 from perf_assets.traces.naming import named_paths
+from perf_assets.traces.parsed.files import describe
 from perf_assets.traces.sources import Changes, Sources
 from perf_assets.traces.tables import TRACE_FILES
 
@@ -42,7 +43,7 @@ def read_cell(
 
         if unread := [file for file in files if file.status is None]:
             log.info("Cell %s: reading %s.", cell, counted(len(unread), "file"))
-            check_room(folder.parsed, estimated_rows(folder, unread))
+            check_room(folder.parsed, max(_estimated_rows(folder, unread) - _rows_on_disk(folder, files), 0))
             files = judged(_read(folder, engine, files, in_doubt(files), earlier))
             files = _read(folder, engine, files, files, earlier)
         files = judged(files)
@@ -100,7 +101,14 @@ def _read(
     return [done.get(file.path, file) for file in files]
 
 
-def estimated_rows(folder: CellFolder, files: Sequence[TraceFile]) -> int:
+def _rows_on_disk(folder: CellFolder, files: Sequence[TraceFile]) -> int:
+    """The rows that a stopped run has parsed already, which need no further room."""
+    counted_already = {folder.parsed_file(file) for file in files}
+    parsed = map(describe, set(folder.parsed.glob("*.rows")) - counted_already)
+    return sum(file.rows for file in parsed if file and file.is_current)
+
+
+def _estimated_rows(folder: CellFolder, files: Sequence[TraceFile]) -> int:
     """The rows in `files`, from their sizes and a look at the largest few of each table and format."""
     from perf_assets.traces.reading.shards import inspect_shard
 

@@ -38,6 +38,7 @@ def _of_two_formats(files: Iterable[TraceFile]) -> list[TraceFile]:
 
 def judged(files: Sequence[TraceFile]) -> list[TraceFile]:
     """The files, with each one that was parsed marked `read` or `duplicate`. Raises if two cannot be in one cell."""
+    files = [file for file in files if not (file.missing and file.status == "duplicate")]
     parsed = [file for file in files if file.status in ("read", "duplicate")]
     others = [file for file in files if file.status not in ("read", "duplicate")]
     # The shortest name is the likeliest original.

@@ -1,5 +1,6 @@
 """A cell's files as they were last published, and where they and their parsed rows lie."""
 
+import fcntl
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,6 +65,18 @@ class CellFolder:
     @property
     def lock(self) -> Path:
         return Layout(self.data).lock(f"cell-{file_stem(self.cell)}")
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether some process is reading or counting the cell just now."""
+        try:
+            with self.lock.open() as handle:
+                fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
 
     def parsed_file(self, shard: TraceFile) -> Path:
         return self.parsed / f"{shard.kind}-{shard.content_hash}.rows"

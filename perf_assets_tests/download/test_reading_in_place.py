@@ -1,6 +1,9 @@
 """`trace` on gs:// and s3:// URLs."""
 
+import json
 import random
+import re
+import shlex
 
 import pytest
 
@@ -8,6 +11,7 @@ from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets.traces import buckets
 from perf_assets.traces.sources import Sources
 from perf_assets_tests.download.servers import KEYS
+from perf_assets_tests.support import ROOT
 from perf_assets_tests.traces.cells import COUNTS, SCHEDULE, event, trace, usage, write, write_tables
 
 pytestmark = pytest.mark.slow
@@ -19,19 +23,34 @@ def objects(folder, prefix=""):
     return {prefix + path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_googles_bucket_gives_a_partial_figure_from_a_few_of_its_parquet_shards(cli, storage, store, tmp_path):
+def test_the_manuals_walk_through_gives_a_partial_figure_from_googles_parquet_shards(
+    cli, storage, store, tmp_path, monkeypatch
+):
     folder = write_tables(write_tables(tmp_path / "cell"), "parquet.gz")
-    write(folder / "instance_events-000000000001.parquet.gz", [event(1, SCHEDULE, task=1)])
+    for number in range(1, 6):
+        write(folder / f"instance_events-{number:012d}.parquet.gz", [event(1, SCHEDULE, task=number, machine=2)])
     storage.put("clusterdata_2019_a", objects(folder))
-    printed = cli("trace", "gs://clusterdata_2019_a", "--shards", "0").stdout
-    assert "cell a\n  PARTIAL. Shards read: instance_events 1 (missing 1);" in printed
-    assert {name.partition("-")[2] for name, _ in storage.reads} == {"000000000000.parquet.gz"}
-    assert not store.layout.traces.exists()
+    monkeypatch.chdir(tmp_path)
+    lines = re.search(r"```sh\n(.*?)```", (ROOT / "docs/traces.md").read_text(), re.DOTALL)[1].splitlines()
+    printed = [cli(*shlex.split(line, comments=True)[1:]).stdout for line in lines]
 
-    storage.reads.clear()
-    assert "PARTIAL" not in cli("trace", "gs://clusterdata_2019_a").stdout
-    assert {name for name, _ in storage.reads} == {"instance_events-000000000001.parquet.gz"}
+    assert "cell a\n  PARTIAL. Shards read: instance_events 4 (missing 4\N{EN DASH}5);" in printed[0]
+    assert {name.partition("-")[2] for name, _ in storage.reads} == {f"{n:012d}.parquet.gz" for n in range(4)}
+    assert "gs://clusterdata_2019_a/instance_usage-000000000000.parquet.gz" in printed[3]
+    requests = json.loads((tmp_path / "a_figure8.json").read_text())["rcpu"]
+    assert (requests["-1"], requests["6"]) == ([0, 3, 0, 0], [0, 0, 0, 1])
+    assert not store.layout.traces.exists()
+    assert store.query("FROM trace_files") == []
     assert not any("Authorization" in headers for headers in storage.headers)
+
+
+def test_the_rest_of_a_cell_is_fetched_without_its_first_shards(storage, store, tmp_path):
+    write(write_tables(tmp_path / "cell") / "instance_events-000000000001.json.gz", [event(1, SCHEDULE, task=1)])
+    storage.put("borg", objects(tmp_path / "cell"))
+    assert trace(store, "gs://borg", shards="0")[1].coverage.partial
+    storage.reads.clear()
+    assert not trace(store, "gs://borg")[1].coverage.partial
+    assert {name for name, _ in storage.reads} == {"instance_events-000000000001.json.gz"}
 
 
 @pytest.mark.parametrize("suffix", ["json.gz", "csv", "parquet"])

@@ -4,12 +4,13 @@ import gzip
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from perf_assets.catalog import open_store
 from perf_assets.errors import BadInputError
-from perf_assets.traces import sources
+from perf_assets.traces import disk, sources
 from perf_assets.traces.all_cells import all_cells
 from perf_assets.traces.files import remarks
 from perf_assets.traces.forgetting import forget_cell, stored_cells
@@ -28,6 +29,8 @@ from perf_assets_tests.traces.cells import (
     write,
     write_tables,
 )
+
+pytestmark = pytest.mark.slow
 
 EVENTS = TABLES["instance_events"]
 SHARD = "instance_events-000000000000.json.gz"
@@ -317,6 +320,46 @@ def test_chosen_shards_make_a_partial_figure_that_names_the_rest(store, tmp_path
     assert (coverage.observations, coverage.partial) == (2, True)
     assert coverage.shards.startswith("instance_events 2 (missing 2\N{EN DASH}3); instance_usage 1;")
     assert not trace(store, folder)[1].coverage.partial
+
+
+def test_an_export_without_the_alloc_columns_says_that_allocs_count_as_tasks(store, tmp_path):
+    assert not trace(store, write_tables(tmp_path / "whole", "csv"), cell="whole")[1].coverage.allocs_as_tasks
+    events = [{name: value for name, value in row.items() if name != "collection_type"} for row in EVENTS]
+    coverage = trace(store, write_tables(tmp_path / "cell", "csv", instance_events=events))[1].coverage
+    assert "allocs count as tasks" in coverage.sentences()[-1]
+
+
+def test_work_that_cannot_fit_is_refused_but_what_a_stopped_run_parsed_needs_no_room(
+    store, tmp_path, monkeypatch, parsed
+):
+    folder = write_tables(tmp_path / "cell", "parquet")
+    free = SimpleNamespace(free=5 * disk.BYTES_PER_ROW - 1)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: free)
+    with pytest.raises(BadInputError, match="About 5 rows need up to"):
+        trace(store, folder)
+    assert parsed == []
+
+    free.free += 1
+    with monkeypatch.context() as patched:
+        patched.setattr(store, "publish", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            trace(store, folder)
+    free.free = 0
+    assert (trace(store, folder)[1].counts, len(parsed)) == (COUNTS, 3)
+
+
+def test_2011_files_named_with_hyphens_are_read(store, shared):
+    figure = trace(store, shared / "cases/trace-2011-hyphen-names/cell")[1]
+    outcomes = {key[3]: count for key, count in figure.counts.items() if key[:2] == ("request", "cpu")}
+    assert (outcomes, figure.coverage.year, figure.coverage.partial) == ({"FINISH": 1, "FAIL": 1}, 2011, False)
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"), [("trace-json-array", "one object per line"), ("kaggle-parquet", "this is the Kaggle sample")]
+)
+def test_an_export_that_cannot_be_read_is_told_why(store, shared, case, cause):
+    [file] = trace(store, shared / "cases" / case / "cell")[0].values()
+    assert (file.status, cause in file.error) == ("failed", True)
 
 
 def distinct_cell(folder, number, events=1):

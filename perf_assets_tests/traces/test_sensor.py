@@ -12,6 +12,7 @@ from perf_assets.defs.instance import open_instance
 from perf_assets.defs.store import StoreResource
 from perf_assets.defs.traces.sensor import trace_shards
 from perf_assets.traces import charts
+from perf_assets.traces.files import working_on
 from perf_assets_tests.traces.cells import SCHEDULE, event, write, write_tables
 
 pytestmark = pytest.mark.slow
@@ -109,6 +110,13 @@ def test_hundreds_of_shards_make_one_run(store, instance):
     for number in range(200):
         write(store.root / f"traces/a/instance_events-{number:012d}.json.gz", [event(1, SCHEDULE, task=number)])
     assert (follow(instance), observations(store)) == (["a"], {"a": 200})
+
+
+def test_a_command_that_works_on_the_cell_is_left_alone(store, instance):
+    write_tables(store.root / "traces" / "a")
+    with working_on(store, "a"):
+        assert tick(instance).skip_reason.skip_message == "a: a run is under way."
+    assert tick(instance).run_requests
 
 
 def test_it_waits_for_a_copy_and_overlooks_unfinished_downloads(store, instance, monkeypatch):

@@ -19,7 +19,7 @@ from perf_assets.store.files import locked
 from perf_assets.text import digest, markdown_text
 from perf_assets.traces.all_cells import all_cells
 from perf_assets.traces.edges import checked
-from perf_assets.traces.figures import CODE_VERSION, DEFAULT_EDGES, published_figures, update_figure
+from perf_assets.traces.figures import CODE_VERSION, DEFAULT_EDGES, Narrowing, published_figures, update_figure
 from perf_assets.traces.files import published_files
 from perf_assets.traces.tables import COVERAGE, FIGURE8, FIGURE8_MACHINE_UTILIZATION, FIGURE8_SLICES
 
@@ -41,6 +41,9 @@ class Figure8Config(dg.Config):
     request_edges: list[float] | None = _edges(FIGURE8, "request")
     reservation_edges: list[float] | None = _edges(FIGURE8, "reservation")
     utilization_edges: list[float] | None = _edges(FIGURE8, "utilization")
+    tiers: list[str] = Field(default=[], description="For a second chart: only free, batch, mid or production tasks.")
+    without_time_zero: bool = Field(default=False, description="For a second chart: not what predates the trace.")
+    first_holds: bool = Field(default=False, description="For a second chart: each task once on each machine.")
 
 
 class MachineUtilizationConfig(dg.Config):
@@ -71,7 +74,18 @@ def figure8(
     context: dg.AssetExecutionContext, config: Figure8Config, store: StoreResource, trace_engine: TraceEngineResource
 ) -> dg.MaterializeResult[None]:
     """How tasks end, by request, machine reservation and usage."""
-    return _figure(FIGURE8, config, context, store.open(), trace_engine)
+    from perf_assets.traces.charts import drawing_of
+
+    try:
+        narrowing = Narrowing(tuple(config.tiers), config.without_time_zero, config.first_holds)
+    except BadInputError as error:
+        raise BadInputError(f"`tiers` of figure8: {error}") from None
+    result = _figure(FIGURE8, config, context, data := store.open(), trace_engine)
+    if not narrowing.words:
+        return result
+    narrowed = published_figures(data, **vars(narrowing))[context.partition_key]
+    metadata = {**(result.metadata or {}), f"chart of {narrowing.words}": picture(drawing_of(narrowed).svg())}
+    return dg.MaterializeResult(metadata=metadata, data_version=result.data_version)
 
 
 @dg.asset(**_PER_CELL, metadata=declared(FIGURE8_MACHINE_UTILIZATION))

@@ -10,7 +10,7 @@ from perf_assets.errors import BadInputError
 from perf_assets.store import Store
 from perf_assets.text import digest
 from perf_assets.traces.figures import DEFAULT_EDGES, is_current
-from perf_assets.traces.files import published_files
+from perf_assets.traces.files import CellFolder, published_files
 from perf_assets.traces.naming import check_cell
 from perf_assets.traces.sources import Sources
 from perf_assets.traces.tables import FIGURE8
@@ -27,6 +27,7 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
     instance = context.instance
     # Asked first, so that a run which ends during this tick is not taken for one that never happened.
     busy = {run.tags.get("dagster/partition") for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
+    partitions = set(instance.get_dynamic_partitions(str(cells.name)))
     data = store.open()
     sources, known = Sources(data.root), published_files(data)
     requests, waiting = [], []
@@ -44,7 +45,7 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
         attempts = instance.get_runs_count(dg.RunsFilter(tags={STATE_TAG: state}))
         if not known[cell] and instance.get_runs_count(dg.RunsFilter(tags={FORGOTTEN_TAG: dropped})):
             waiting.append(f"{cell}: it was forgotten, and its files have not changed since.")
-        elif cell in busy:
+        elif cell in busy or CellFolder(data.root, cell).is_in_use:
             waiting.append(f"{cell}: a run is under way.")
         elif not all(sources.found[path].settled for path in sources.cells.get(cell, ())):
             waiting.append(f"{cell}: files are still being copied.")
@@ -54,8 +55,7 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
             config = dg.RunConfig({"trace_files": TraceFilesConfig(wait_for_copies=True)})
             requests.append(dg.RunRequest(f"{state} {attempts}", config, tags={STATE_TAG: state}, partition_key=cell))
 
-    partitions = set(instance.get_dynamic_partitions(str(cells.name)))
-    wanted = partitions | {str(request.partition_key) for request in requests}
+    wanted = {*partitions, *filter(known.get, known), *(str(request.partition_key) for request in requests)}
     # Dagster cannot materialise all assets while there is no partition, so the example stands in until a cell comes.
     if not wanted - {EXAMPLE_CELL}:
         wanted.add(EXAMPLE_CELL)
@@ -69,7 +69,7 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
 def _has_current_figures(store: Store, cell: str) -> bool:
     """Every cell has figure 8. The other figure is kept current only where it exists."""
     tables = [table for table in DEFAULT_EDGES if table is FIGURE8 or store.publication(table.name, cell)]
-    return all(is_current(store, table, cell, {}) for table in tables)
+    return all(is_current(store, table, cell) for table in tables)
 
 
 def _was_cut_short(instance: dg.DagsterInstance, cell: str) -> bool:
