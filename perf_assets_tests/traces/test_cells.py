@@ -354,12 +354,15 @@ def test_2011_files_named_with_hyphens_are_read(store, shared):
     assert (outcomes, figure.coverage.year, figure.coverage.partial) == ({"FINISH": 1, "FAIL": 1}, 2011, False)
 
 
-@pytest.mark.parametrize(
-    ("case", "cause"), [("trace-json-array", "one object per line"), ("kaggle-parquet", "this is the Kaggle sample")]
-)
-def test_an_export_that_cannot_be_read_is_told_why(store, shared, case, cause):
-    [file] = trace(store, shared / "cases" / case / "cell")[0].values()
-    assert (file.status, cause in file.error) == ("failed", True)
+def test_a_json_array_from_bigquerys_console_is_read(store, shared):
+    figure = trace(store, shared / "cases/trace-json-array/cell")[1]
+    outcomes = {key[2:]: count for key, count in figure.counts.items() if key[:2] == ("request", "cpu")}
+    assert outcomes == {(1, "FINISH"): 1, (1, "FAIL"): 1}
+
+
+def test_the_kaggle_sample_is_known_as_parquet_too(store, shared):
+    [file] = trace(store, shared / "cases/kaggle-parquet/cell")[0].values()
+    assert (file.status, "this is the Kaggle sample" in file.error) == ("failed", True)
 
 
 def distinct_cell(folder, number, events=1):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from perf_assets.cli.engine_options import Resources, engine_options, numbers
 from perf_assets.cli.output import Command
 from perf_assets.errors import BadInputError
 from perf_assets.text import counted, file_stem, printable
@@ -18,12 +19,8 @@ log = logging.getLogger(__name__)
 
 
 def _edges(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
-    if text is None:
-        return None
-    try:
-        return checked(str(option.name).removesuffix("_edges"), [float(edge) for edge in text.split(",")])
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not numbers between commas, such as 0.25,0.5,0.75.") from None
+    edges = numbers(context, option, text)
+    return None if edges is None else checked(str(option.name).removesuffix("_edges"), edges)
 
 
 def _edges_option(name: str, at_first: str) -> Callable[[Command], Command]:
@@ -47,22 +44,7 @@ def _edges_option(name: str, at_first: str) -> Callable[[Command], Command]:
     "--machine-utilization", is_flag=True, help="Also count by machine usage, now and whenever the cell changes."
 )
 @_edges_option("machine-utilization", "0.2,0.4,0.6,0.8,1")
-@click.option(
-    "--engine",
-    type=click.Choice(["local", "spark"], case_sensitive=False),
-    help="Where to read and count. By default PERF_ASSETS_ENGINE, else local.",
-)
-@click.option(
-    "--spark-master",
-    metavar="URL",
-    help="Such as spark://host:7077; implies --engine spark. By default PERF_ASSETS_SPARK_MASTER, else this machine.",
-)
-@click.option("--spark-conf", metavar="NAME=VALUE", multiple=True, help="A Spark property. Repeat it for several.")
-@click.option("--spark-timeout-s", type=click.FloatRange(1, 86_400), help="Wait for executors.  [default: 300]")
-@click.option(
-    "--memory-limit-mb", type=int, help="Memory to stay within; on a cluster, per task. By default 1000 a core."
-)
-@click.option("--spill-folder", type=click.Path(file_okay=False), help="Where rows wait.  [default: data/spill]")
+@engine_options
 def command(
     paths: tuple[str, ...],
     cell: str | None,
@@ -71,12 +53,7 @@ def command(
     prune: bool,
     machine_utilization: bool,
     machine_utilization_edges: list[float] | None,
-    engine: str | None,
-    spark_master: str | None,
-    spark_conf: tuple[str, ...],
-    spark_timeout_s: float | None,
-    memory_limit_mb: int | None,
-    spill_folder: str | None,
+    resources: Resources,
     **edges: list[float] | None,
 ) -> None:
     """Read new or changed trace shards and update figure 8.
@@ -88,18 +65,12 @@ def command(
     """
     from perf_assets.catalog import open_store
     from perf_assets.cli.tracing import Request, update_cell
-    from perf_assets.engines.spark.cluster import parse_settings
     from perf_assets.traces.sources import Sources
     from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
 
-    spark = {"master": spark_master, "settings": parse_settings(spark_conf), "timeout_s": spark_timeout_s}
-    resources: dict[str, dict[str, object]] = {
-        "trace_engine": {"engine": engine, "memory_limit_mb": memory_limit_mb, "spill_folder": spill_folder},
-        "spark": {name: value for name, value in spark.items() if value is not None},
-    }
     store, cell = open_store(), None if cell is None else check_cell(cell)
     sources = Sources(store.root, paths, cell if paths else None, shards=shards, file_format=file_format, prune=prune)
-    files = {"paths": sources.paths, "whole_paths": bool(cell and paths)}
+    files: dict[str, object] = {"paths": sources.paths, "whole_paths": bool(cell and paths)}
     files |= {"shards": shards, "file_format": file_format, "prune": prune}
     if sources.passed_over:
         log.info("Passed over, by their names: %s.", named_paths(sources.passed_over))
