@@ -15,7 +15,7 @@ import duckdb
 from perf_assets.study.analyses import ANALYSES
 from perf_assets.study.buckets import BUCKETS
 from perf_assets.study.functions import study_functions
-from perf_assets.traces.lifecycles.views import DERIVED, Clock, create_raw_view
+from perf_assets.traces.lifecycles.views import Clock, create_view
 
 INSTANCE = "collection_id, instance_index, machine_id, collection_type, alloc_collection_id"
 RAW = {
@@ -64,13 +64,13 @@ def main():
     connection = duckdb.connect(config={"preserve_insertion_order": False, "temp_directory": str(output / "spill")})
     for table, columns in RAW.items():
         connection.execute(f"CREATE {kind} {table}_rows AS SELECT {columns} FROM read_parquet('{cell}/{table}-*')")
-        create_raw_view(connection, table, f"{table}_rows", connection.sql(f"FROM {table}_rows").columns)
+        create_view(connection, table, connection.sql(f"FROM {table}_rows").columns)
     [(closes,)] = connection.execute(f"SELECT max(time) FROM instance_events WHERE time < {2**63 - 1}").fetchall()
     edges = {name: buckets.checked(buckets.default) for name, buckets in BUCKETS.items()}
     connection.execute(study_functions(Clock(2019, closes), edges, list(RAW)))
     for name, rows in LIFECYCLES.items():
         connection.execute(f"CREATE TEMP {kind} {name}_rows AS {rows}")
-        connection.execute(f"CREATE TEMP VIEW {name} AS SELECT {DERIVED[name]} FROM {name}_rows")
+        create_view(connection, name, [])
     for name, analysis in ANALYSES.items():
         connection.execute(f"COPY ({analysis.sql}) TO '{output / name}.parquet'")
 

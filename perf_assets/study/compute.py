@@ -19,7 +19,7 @@ from perf_assets.study.analysis import Analysis
 from perf_assets.study.functions import study_functions
 from perf_assets.traces.groups import CellRows
 from perf_assets.traces.lifecycles.clock import read_clock
-from perf_assets.traces.lifecycles.views import DERIVED, LIFECYCLE_COLUMNS, Clock, create_group_views
+from perf_assets.traces.lifecycles.views import DERIVED, LIFECYCLE_COLUMNS, Clock, query_group
 
 Grouping = Literal["job", "machine"]
 
@@ -36,6 +36,8 @@ COLUMNS: Mapping[Grouping, Mapping[str, Sequence[str]]] = {
 }
 MACHINE_COLUMNS = ("time", "machine_id", "type", "cpu", "memory")
 MERGE_MEMORY_MB = 400
+# Planning the queries takes as long for each group as running them on 200,000 rows.
+GROUP_ROWS = 1_000_000
 # The CTE ends at the first bracket in the first column.
 _PARTIAL = re.compile(r"\bby_(job|machine) AS \(\n(.*?)\n\)", re.DOTALL)
 
@@ -44,14 +46,11 @@ _PARTIAL = re.compile(r"\bby_(job|machine) AS \(\n(.*?)\n\)", re.DOTALL)
 class PartialQueries:
     """What an engine calls for each group."""
 
-    macros: str
+    functions: str
     queries: Mapping[str, str]
 
     def __call__(self, tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
-        with connect(threads="1") as connection:
-            connection.execute(self.macros)
-            create_group_views(connection, tables, [name for name in DERIVED if self.reads(name)])
-            return {name: connection.sql(query).to_arrow_table() for name, query in self.queries.items()}
+        return query_group(self.functions, tables, [name for name in DERIVED if self.reads(name)], self.queries)
 
     def reads(self, table: str) -> bool:
         names = [table, *DERIVED] if table == "instance_events" else [table]
@@ -97,7 +96,8 @@ def _machine_events(tables: Mapping[str, pa.Table]) -> pa.Table:
 def _gather(connection: duckdb.DuckDBPyConnection, rows: CellRows, grouping: Grouping, work: PartialQueries) -> None:
     """Fills a table for each query with what it gives for all groups. DuckDB spills them if they grow large."""
     columns = {kind: names for kind, names in COLUMNS[grouping].items() if work.reads(kind)}
-    for number, results in enumerate(rows.map(work, by=grouping, columns=columns, doing=f"Analyses by {grouping}")):
+    groups = rows.map(work, by=grouping, columns=columns, doing=f"Analyses by {grouping}", usual_rows=GROUP_ROWS)
+    for number, results in enumerate(groups):
         for name, result in results.items():
             partial = connection.from_arrow(result)
             if number:

@@ -82,6 +82,8 @@ def _figure(store: Store, table: str, names: Sequence[str], narrowed: Slice) -> 
             shown[selected.label] = figures[selected.cells[0]]
             continue
         sums = [each for each in all_cells(store, figures).figures if str(each.coverage.year) == selected.label]
+        if not sums:
+            raise BadInputError(f"No real cell of {selected.label} has an observation in this slice. Widen it.")
         shown[selected.label] = sums[0]
     if len(shown) == 1:
         return charts.drawing_of(*shown.values())

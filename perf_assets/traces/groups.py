@@ -21,6 +21,7 @@ from perf_assets.traces.parsed.blocks import StoredSegment, segments_of
 from perf_assets.traces.parsed.columns import to_arrow
 from perf_assets.traces.parsed.files import DamagedRowsError, Key, describe
 from perf_assets.traces.parsed.partitioning import (
+    QUICKEST_ROWS,
     Fields,
     Group,
     HashPartitioning,
@@ -60,14 +61,17 @@ class CellRows:
         by: Key | None,
         columns: Fields,
         doing: str = "Computing",
+        usual_rows: int = QUICKEST_ROWS,
     ) -> Iterator[Result]:
         """The results of `function` for each group, in any order. Each row is in one group, and there is always one.
 
         A group has a table for each key of `columns`. By machine, rows without one are spread over the groups. With
         `by=None` rows are split in any way. Both read in place; by job or task, `columns` first go through the spill
-        folder. The function runs in threads or on Spark, so it must be picklable and may be called twice.
+        folder. The function runs in threads or on Spark, so it must be picklable and may be called twice. One that
+        is slow to start can ask for groups of more `usual_rows`, which it gets as far as memory allows.
         """
-        return self.map_matrices(partial(_on_tables, function, columns), by=by, columns=columns, doing=doing)
+        on_matrices = partial(_on_tables, function, columns)
+        return self.map_matrices(on_matrices, by=by, columns=columns, doing=doing, usual_rows=usual_rows)
 
     def map_matrices(
         self,
@@ -77,10 +81,13 @@ class CellRows:
         columns: Fields,
         doing: str,
         placed_only: bool = False,
+        usual_rows: int = QUICKEST_ROWS,
     ) -> Iterator[Result]:
         """As `map`, with the matrices of `parsed.columns`. With `placed_only`, rows without a machine are left out."""
         if by:
-            groups = self.map_numbered(function, by=by, columns=columns, doing=doing, placed_only=placed_only)
+            groups = self.map_numbered(
+                function, by=by, columns=columns, doing=doing, placed_only=placed_only, usual_rows=usual_rows
+            )
             return (result for _, results in groups for result in results)
         parts = in_any_parts(self._segments_of(columns, placed_only), self.engine.rows_at_once)
         return self._run(doing, partial(apply_to_parts, function, columns), parts)
@@ -93,12 +100,13 @@ class CellRows:
         columns: Fields,
         doing: str,
         placed_only: bool = False,
+        usual_rows: int = QUICKEST_ROWS,
         skip: Container[int] = (),
     ) -> Iterator[tuple[int, list[Result]]]:
         """Each group's number, with a result for each of its parts. Numbers hold for the same files and memory."""
         segments = self._segments_of(columns, placed_only)
         with self._spill_folder() as spill:
-            partitioning = HashPartitioning.of(segments, by, columns, self.engine.rows_at_once, spill)
+            partitioning = HashPartitioning.of(segments, by, columns, self.engine.rows_at_once, spill, usual_rows)
             in_place = [stored for stored in segments if partitioning.reads_in_place(stored)]
             others = [stored for stored in segments if not partitioning.reads_in_place(stored)]
             check_room(spill, sum(stored.segment.rows for stored in others))

@@ -67,3 +67,8 @@ def studied(data, folder, cell="x", **edges):
     study.read(folder, cell=cell)
     study.update(cell, **edges)
     return study
+
+
+def save_query(store, name, text, encoding="utf-8"):
+    store.layout.analyses.mkdir(parents=True, exist_ok=True)
+    (store.layout.analyses / name).write_text(text, encoding)

@@ -9,7 +9,7 @@ from perf_assets.study.drawings import drawing
 from perf_assets.traces.plots.layout import COLUMNS, SCREEN, svg_width
 from perf_assets_tests.study.cells import studied
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("google-2011-long")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from perf_assets.store.duck import connect
 from perf_assets.traces.groups import CellRows
 from perf_assets.traces.lifecycles.clock import read_clock
-from perf_assets.traces.lifecycles.views import LIFECYCLE_COLUMNS, Clock, create_group_views
+from perf_assets.traces.lifecycles.views import LIFECYCLE_COLUMNS, Clock, query_group
 
 
 def attempt_tables(rows: CellRows, schema: pa.Schema) -> Iterator[pa.Table]:
@@ -18,7 +17,5 @@ def attempt_tables(rows: CellRows, schema: pa.Schema) -> Iterator[pa.Table]:
 
 
 def _attempts(clock: Clock, schema: pa.Schema, tables: Mapping[str, pa.Table]) -> pa.Table:
-    with connect(threads="1") as connection:
-        connection.execute(clock.macros())
-        create_group_views(connection, tables, ["attempts"])
-        return connection.sql(f"SELECT {', '.join(schema.names)} FROM attempts").to_arrow_table().cast(schema)
+    query = {"attempts": f"SELECT {', '.join(schema.names)} FROM attempts"}
+    return query_group(clock.macros(), tables, ["attempts"], query)["attempts"].cast(schema)

@@ -1,11 +1,13 @@
 """The SQL over a group of a cell's rows: functions of the cell's clock, and views of the rows and what follows."""
 
+import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import duckdb
 
+from perf_assets.store.duck import connect
 from perf_assets.traces.codes import AFTER_TRACE, TIERS, Event
 from perf_assets.traces.views import IN_ALLOC, IS_ALLOC, TRACE_OPENS_S
 
@@ -31,6 +33,8 @@ DERIVED = {
     "allocations": f"*, {IN_ALLOC}",
 }
 """The columns of each derived view, from those of the method of `Lifecycles` with its name."""
+
+_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -63,25 +67,40 @@ class Clock:
         return "".join(f"CREATE TEMP MACRO {head} AS {body};" for head, body in bodies.items())
 
 
-def create_raw_view(connection: duckdb.DuckDBPyConnection, name: str, source: str, columns: Collection[str]) -> None:
-    """The rows of `source`, with `is_alloc` and `in_alloc` where it has the columns for them."""
-    added = [
-        sql for column, sql in (("collection_type", IS_ALLOC), ("alloc_collection_id", IN_ALLOC)) if column in columns
-    ]
-    connection.execute(f"CREATE TEMP VIEW {name} AS SELECT {', '.join(['*', *added])} FROM {source}")
+def create_view(connection: duckdb.DuckDBPyConnection, name: str, columns: Collection[str]) -> None:
+    """A view of `NAME_rows`, which has these columns. A raw table gains `is_alloc` and `in_alloc` where it can."""
+    flags = {"collection_type": IS_ALLOC, "alloc_collection_id": IN_ALLOC}
+    raw = ", ".join(["*", *(flag for column, flag in flags.items() if column in columns)])
+    connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS SELECT {DERIVED.get(name, raw)} FROM {name}_rows")
 
 
-def create_group_views(
-    connection: duckdb.DuckDBPyConnection, tables: Mapping[str, "pa.Table"], derived: Collection[str]
-) -> None:
-    """A view of each of `tables`, and the `derived` ones. The connection must have a clock's macros."""
-    for name, rows in tables.items():
-        connection.register(f"{name}_rows", rows)
-        create_raw_view(connection, name, f"{name}_rows", rows.column_names)
+def query_group(
+    functions: str, tables: Mapping[str, "pa.Table"], derived: Collection[str], queries: Mapping[str, str]
+) -> dict[str, "pa.Table"]:
+    """The rows of each query, over a view of each of `tables` and the `derived` ones.
+
+    `functions` is SQL that defines a clock's macros, and any others that the queries call.
+    """
+    sources = dict(tables)
     if derived:
         from perf_assets.traces.lifecycles.rows import Lifecycles
 
         lifecycles = Lifecycles(tables["instance_events"])
-        for name in derived:
-            connection.register(f"{name}_rows", getattr(lifecycles, name)())
-            connection.execute(f"CREATE TEMP VIEW {name} AS SELECT {DERIVED[name]} FROM {name}_rows")
+        sources |= {name: getattr(lifecycles, name)() for name in derived}
+    connection = _connection(functions)
+    try:
+        for name, rows in sources.items():
+            connection.register(f"{name}_rows", rows)
+            create_view(connection, name, rows.column_names)
+        return {name: connection.sql(query).to_arrow_table() for name, query in queries.items()}
+    finally:
+        for name in sources:
+            connection.unregister(f"{name}_rows")
+
+
+def _connection(functions: str) -> duckdb.DuckDBPyConnection:
+    """The thread's own. Opening one for each group would take a fifth of all the time."""
+    if getattr(_thread, "functions", None) != functions:
+        _thread.connection = connect(threads="1").execute(functions)
+        _thread.functions = functions
+    return cast(duckdb.DuckDBPyConnection, _thread.connection)

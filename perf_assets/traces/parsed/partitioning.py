@@ -41,9 +41,17 @@ class HashPartitioning:
     level: int = 0
 
     @classmethod
-    def of(cls, segments: Sequence[StoredSegment], key: Key, fields: Fields, most_rows: int, spill: Path) -> Self:
+    def of(
+        cls,
+        segments: Sequence[StoredSegment],
+        key: Key,
+        fields: Fields,
+        most_rows: int,
+        spill: Path,
+        usual_rows: int = QUICKEST_ROWS,
+    ) -> Self:
         rows = sum(stored.segment.rows for stored in segments)
-        return cls(key, fields, _groups_for(rows, most_rows), most_rows, spill)
+        return cls(key, fields, _groups_for(rows, most_rows, usual_rows), most_rows, spill)
 
     def reads_in_place(self, stored: StoredSegment) -> bool:
         # Rows without a machine may go to any group of machines.
@@ -123,10 +131,10 @@ def _kind(blocks: BlockRange) -> str:
     return blocks.stored.kind
 
 
-def _usual_rows(most_rows: int) -> int:
+def _usual_rows(most_rows: int, wanted: int = QUICKEST_ROWS) -> int:
     """Half of what fits, which leaves room for groups that come out larger than the rest."""
-    return min(QUICKEST_ROWS, most_rows // 2)
+    return min(wanted, most_rows // 2)
 
 
-def _groups_for(rows: int, most_rows: int) -> int:
-    return power_of_two(math.ceil(rows / _usual_rows(most_rows)))
+def _groups_for(rows: int, most_rows: int, wanted: int = QUICKEST_ROWS) -> int:
+    return power_of_two(math.ceil(rows / _usual_rows(most_rows, wanted)))

@@ -19,7 +19,7 @@ Palette = Mapping[str, Style]
 """The series, in the order in which they are stacked and listed."""
 
 OUTCOME_STYLES: Palette = {
-    "FINISH": Style("#00805e", is_dark=True),
+    "FINISH": Style("#00805e", (12, 2), is_dark=True),
     "KILL": Style("#9fd4f5", line_colour="#2c8fd1"),
     "FAIL": Style("#7f1d00", (1.5, 1.5), is_dark=True),
     "EVICT": Style("#eb9100", (3.5, 2)),
