@@ -97,7 +97,7 @@ postgresql:
   postgresqlDatabase: dagster
   # dagster-postgres installs psycopg2, and SQLAlchemy 2.1 would look for psycopg 3.
   postgresqlScheme: postgresql+psycopg2
-  # The subchart prepares its volume with bitnami/minideb:stretch, and Bitnami has withdrawn its versioned images.
+  # The subchart prepares its volume with bitnami/minideb:stretch, and Bitnami no longer serves its older images.
   # The database's own image has the same tools.
   volumePermissions:
     image: {registry: docker.io, repository: library/postgres, tag: "14.6", pullPolicy: IfNotPresent}

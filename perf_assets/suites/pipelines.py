@@ -76,10 +76,12 @@ class PipelinesOptions(PipelineOptions):
             raise BadInputError(f"{loads[0]} and {loads[1]} both set the load. Give one of them.")
         if "duration_s" in self.given and not self.rate:
             raise BadInputError(f"{self.named('duration_s')} needs {self.named('rate')}.")
-        self._refuse_other_backends_options()
 
-    def _refuse_other_backends_options(self) -> None:
-        """Otherwise an endpoint without a backend would measure this machine and pass for the cluster."""
+    def check_command_line(self) -> None:
+        """Refuses other backends' options, or an endpoint alone would measure this machine and pass for the cluster.
+
+        Not in the UI, where suites that run together share a resource.
+        """
         usable = OPTIONS_BY_BACKEND.get(self.backend, set())
         if any(address.startswith("/") for address in self.prometheus.values()):
             usable = usable | {"kubeconfig", "context"}

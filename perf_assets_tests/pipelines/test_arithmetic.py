@@ -3,14 +3,18 @@ import io
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+import msgspec
 import pytest
 
 from perf_assets.benchmarks.pipelines.charts import breakdown, timeline
 from perf_assets.benchmarks.pipelines.export import pipelines_csv
 from perf_assets.benchmarks.pipelines.figures import find_timeline, frames
+from perf_assets.benchmarks.pipelines.kubernetes import Pod
 from perf_assets.benchmarks.pipelines.metrics import measurements
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Task, pipeline_rows, run_row, task_rows
+from perf_assets.benchmarks.pipelines.tekton import tekton_object
 from perf_assets.charts import to_svg
+from perf_assets.engines.tekton.watch_clock import WatchClock
 from perf_assets.errors import BadInputError
 from perf_assets.store import Provenance
 
@@ -184,6 +188,29 @@ def test_overhead_is_empty_unless_every_tasks_steps_are_known():
     assert "overhead_s" not in run_row(run(10, stepped("a", 0, 0, 1, 2, 3), task(4, 8)))
     stale = run_row(run(10, stepped("a", 0, 0, 1, 2, 3), task(4, None, status="running")))
     assert not stale.keys() & {"overhead_s", "task_time_s", "outside_tasks_s"}
+
+
+def test_the_watch_clock_charges_a_pods_wait_for_its_ready_mark_to_the_controller():
+    clock, done = WatchClock(), {"conditions": [{"type": "Succeeded", "status": "True"}]}
+    for kind, name, seconds, status in (
+        *(("PipelineRun", "p-1", 0, {}), ("TaskRun", "t", 0.1, {})),
+        *(("TaskRun", "t", 5.5, done), ("PipelineRun", "p-1", 5.75, done)),
+    ):
+        clock.note_run(tekton_object({"kind": kind, "metadata": {"name": name}, "status": status}), at(seconds))
+    for seconds, state, mark in (
+        (0.25, "waiting", ""),
+        (1, "running", ""),
+        (3, "running", "READY"),
+        (5.125, "terminated", ""),
+    ):
+        metadata = {"name": "pod", "annotations": {"tekton.dev/ready": mark}}
+        status = {"containerStatuses": [{"name": "step-main", "state": {state: {}}}]}
+        clock.note_pod(msgspec.convert({"metadata": metadata, "status": status}, Pod), at(seconds))
+    stamped = run(5, replace(stepped("t", 0, 0, 3, 5, 5), task_run="t", pod="pod"))
+    row = run_row(replace(stamped, watched=clock.retimed(stamped)))
+    assert pick(row, *(f"watch_critical_{phase}" for phase in PHASES)) == [2.25, 0.75, 2.125, 0.625]
+    assert pick(row, "overhead_s", "watch_overhead_s") == [3, 3.625]
+    assert WatchClock().retimed(stamped) is None
 
 
 def test_the_timeline_shows_the_phases_and_the_critical_path(store):

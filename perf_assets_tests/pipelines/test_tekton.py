@@ -1,12 +1,15 @@
 """Against a real kube-apiserver and etcd, with Tekton's own CRDs."""
 
 import json
+import re
+import shlex
 import signal
 import socket
 import statistics
 import threading
 import uuid
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
@@ -21,7 +24,7 @@ from perf_assets_tests.breakage.breaking import break_benchmark
 from perf_assets_tests.kubernetes import UNPRIVILEGED_USER, kubernetes_cluster
 from perf_assets_tests.pipelines.controller import controlling
 from perf_assets_tests.pipelines.reconciler import reconciling
-from perf_assets_tests.support import free_port, wait_for
+from perf_assets_tests.support import ROOT, free_port, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -138,6 +141,33 @@ def test_a_delay_of_150_ms_between_tasks_is_measured_within_30_ms(bench, cluster
     assert 0.04 < pod_start < steps < 0.3
     phases = " + ".join(f"watch_critical_{phase}_s" for phase in ("controller", "pod_start", "steps", "notice"))
     assert rows(f"SELECT bool_and(abs({phases} - watch_duration_s) < 0.003) FROM pipeline_runs") == [(True,)]
+
+
+def test_the_manuals_walk_through(cli, cluster, namespace, server, shared, rows, data, tmp_path, monkeypatch):
+    server.files["/metrics"] = (shared / "data/pipelines/tekton-controller/metrics.txt").read_bytes()
+    monkeypatch.setenv("KUBECONFIG", str(cluster.write_kubeconfig(tmp_path / "config", cluster.admin_token, namespace)))
+    monkeypatch.chdir(tmp_path)
+    walk_through = (ROOT / "docs" / "pipelines.md").read_text().partition("\n## Reference")[0]
+    script = "".join(re.findall(r"```sh\n(.*?)```", walk_through, re.DOTALL)).replace("\\\n", "")
+    said = ""
+    # The controller's one worker needs 0.2 s for a task, and so can do at most 100 runs of chain:3 in a minute.
+    with controlling(cluster, namespace, delay_s=0.2, step_s=0.3):
+        for program, *arguments in map(shlex.split, script.replace("localhost:9090", server.url).splitlines()):
+            if program == "perf-assets":
+                said += cli(*arguments).stderr
+            elif "port-forward" not in arguments:
+                Path(arguments[-1]).write_text(cluster.kubectl("-n", namespace, *arguments[:-2]).stdout)
+    assert re.search(r"chain-3: [\d.]+ s of [\d.]+ s is overhead \(watch clock\)", said)
+    assert "Saturates between" in said
+    loads = rows("SELECT level, runs_per_minute, overhead_s, is_saturated FROM pipeline_loads ORDER BY concurrency")
+    assert [level for level, *_ in loads] == ["c1", "c4", "c8"]
+    assert loads[0][1] < loads[-1][1] <= 100
+    assert (loads[0][2] < loads[-1][2], loads[0][3], loads[-1][3]) == (True, False, True)
+    figures = "max(cpu_cores) > 0, min(memory_mb) > 10, count(queue_depth) > 1, max(request_latency_ms) > 0"
+    assert rows(f"SELECT {figures} FROM pipeline_servers WHERE server = 'apiserver'") == [(True,) * 4]
+    assert {"load.svg", "servers.svg", "breakdown.svg"} < {file.name for file in data.glob("charts/pipelines/*/*")}
+    assert "being noticed" in (tmp_path / "timeline.svg").read_text()
+    assert rows("SELECT count(overhead_s) FROM pipeline_runs WHERE run_id LIKE 'tekton-%'") == [(2,)]
 
 
 def test_the_revision_is_tektons_own_version(bench, cluster, tekton, controller, rows):

@@ -80,9 +80,6 @@ def holds_runs(content: Any) -> bool:
     return next(_objects(content), None) is not None
 
 
-holds_tekton = holds_runs
-
-
 def check_document(document: Document) -> None:
     """Raises what `read_captures` would for a malformed object, so that a caller can set the one file aside."""
     list(_read(document))

@@ -27,11 +27,11 @@ BREAKDOWN_COLOURS = {
 }
 
 
-def colour(field: str, colours: dict[str, str], present: "pd.Series[str]") -> alt.Color:
+def colour(field: str, colours: dict[str, str], present: "pd.Series[str]", columns: int = 5) -> alt.Color:
     """The same colour for a value in every chart, and a legend of only those present."""
     shown = {name: each for name, each in colours.items() if name in set(present)}
     scale = alt.Scale(domain=list(shown), range=list(shown.values()))
-    return alt.Color(f"{field}:N", title=None, scale=scale, legend=alt.Legend(columns=4))
+    return alt.Color(f"{field}:N", title=None, scale=scale, legend=alt.Legend(columns=columns))
 
 
 def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
@@ -124,7 +124,7 @@ def breakdown(runs: pd.DataFrame) -> alt.Chart:
         .encode(
             alt.X("seconds:Q", title="seconds", axis=alt.Axis(tickCount=8)),
             alt.Y("pipeline:N", title=None, sort=list(longest.index), axis=alt.Axis(labelLimit=LABEL_WIDTH)),
-            colour("phase", BREAKDOWN_COLOURS, parts["phase"]),
+            colour("phase", BREAKDOWN_COLOURS, parts["phase"], columns=4),
             alt.Order("order:Q"),
         )
         .properties(width=WIDTH, height=26 * max(len(longest), 1))

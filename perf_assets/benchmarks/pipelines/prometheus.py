@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,7 +34,9 @@ METRICS = {
     "requests": tuple(f"{name}_count" for name in LATENCIES),
 }
 """Each quantity is the sum of the series of the first of its names that a page has."""
-OPEN_ENDED = ("WATCH", "CONNECT", "Watch")
+OPEN_ENDED = ("WATCH", "CONNECT")
+SHORTEST_INTERVAL_S = 0.5
+"""Before the last reading. Over less, a server's CPU would be mostly that of answering us."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,8 @@ class Scraper:
     def _follow(self, server: str, stopped: threading.Event) -> None:
         is_last = has_warned = False
         while not is_last:
-            is_last = stopped.wait(self._interval_s)
+            if is_last := stopped.wait(self._interval_s):
+                time.sleep(min(self._interval_s, SHORTEST_INTERVAL_S))
             try:
                 self._scrape(server)
             except (CallFailedError, BadInputError) as error:

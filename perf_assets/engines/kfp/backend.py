@@ -77,12 +77,11 @@ class KfpBackend:
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
         run, is_behind = waiting(with_retries, get)
-        if not is_behind:
-            return run
-        if run.tasks is None:
-            if run.status == "succeeded" and not self._gives_no_tasks:
-                self._gives_no_tasks = True
+        if run.status == "succeeded" and all(each.status == "unknown" for each in run.tasks or ()):
+            if not self._gives_no_tasks:
                 log.warning("%s gives no tasks for its runs, so task times are left empty.", self._client.http.where)
+            self._gives_no_tasks = True
+        if not is_behind or run.tasks is None:
             return run
         log.warning("%s has not stored the last tasks of %s.", self._client.http.where, run.pipeline_run_id)
         tasks = (

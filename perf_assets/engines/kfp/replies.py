@@ -162,7 +162,9 @@ def read_run(reply: RunReply, declared: Dependencies) -> PipelineRun:
             else run
         )
     if inner and inner.tasks is not None and _agree(inner, run):
-        run = replace(run, started_at=inner.started_at, tasks=inner.tasks)
+        # A loop or condition that was skipped is a node too, but no task.
+        tasks = (each for each in inner.tasks if each.status != "skipped" or each.task in (declared or [each.task]))
+        run = replace(run, started_at=inner.started_at, tasks=tuple(tasks))
     elif reply.nodes:
         started_at = min(filter(None, (_real(node.start_time) for node in reply.nodes)), default=None)
         run = replace(run, started_at=started_at, tasks=tuple(_tasks_of_nodes(reply.nodes, declared)))

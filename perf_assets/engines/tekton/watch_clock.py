@@ -62,6 +62,8 @@ class WatchClock:
             # The kubelet reports in batches, so the length is kept within a second of what the node stamped.
             stamped = task.steps_finished_at - task.steps_started_at
             first = last - min(max(last - max(running, ready or running), stamped - SECOND), stamped + SECOND)
+            # The time that a running pod waited to be marked ready is the controller's delay, not the pod's start.
+            pod += max((ready or running) - running, timedelta())
         return replace(
             task,
             started_at=began,
