@@ -5,7 +5,6 @@ import os
 import shlex
 import subprocess
 import sys
-import sysconfig
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -26,7 +25,7 @@ class Stage:
         self.folder = folder
         self.python = folder / "python"
         # -S skips .pth files, so that this Python has the libraries but not a checkout of the package.
-        libraries = os.pathsep.join([str(Path(__file__).parent / "executor_site"), sysconfig.get_path("platlib")])
+        libraries = os.pathsep.join([str(Path(__file__).parent / "executor_site"), str(SPARK_HOME.parent)])
         start = "import runpy, sitecustomize, sys; del sys.argv[0]; runpy.run_module(sys.argv[0], run_name='__main__')"
         self.python.write_text(
             f"#!/bin/sh\nshift\nexport STAGE={shlex.quote(str(folder))}\n"

@@ -11,6 +11,7 @@ QUERIES = dict(re.findall(r"^### ([^\n]+)\n.*?```sql\n(.*?)```", PAGE, re.MULTIL
 
 ANSWERS = {
     "How do tasks end in each tier?": [("a", "free", "EVICT", 1, 1), ("a", "production", "FINISH", 1, 1)],
+    "How often are first placements evicted, on full machines and on others?": [("a", False, 1, 0), ("a", True, 1, 1)],
     "How long do tasks wait for their first machine?": [("a", "free", 1, 10, 10)],
     "Which jobs fail or are evicted most?": [("a", 1, 1, 0, 1)],
     "How much of its CPU request does each tier use?": [("a", "free", 0.3), ("a", "production", 0.5)],
@@ -36,10 +37,12 @@ def test_the_query_gives_the_answer_worked_out_by_hand(question, story, sql):
     assert sql(story, QUERIES[question]) == [pytest.approx(row) for row in ANSWERS[question]]
 
 
-def test_the_notebook_example_counts_every_event(story, monkeypatch):
+def test_the_python_examples_count_every_event_and_task(story, monkeypatch):
     monkeypatch.setenv("PERF_ASSETS_DATA", str(story))
     notebook = {}
 
-    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], notebook)
+    for example in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
+        exec(example, notebook)
 
+    assert notebook["tasks"] == 3
     assert dict(notebook["events"].to_numpy()) == {"SUBMIT": 2, "SCHEDULE": 3, "EVICT": 1, "FINISH": 1, "KILL": 1}

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perf_assets.traces.codes import ALLOC_SET, OUTCOMES, WINDOW_US, Event, MachineEvent
-from perf_assets.traces.compiled import Integers
+from perf_assets.traces.compiled import Integers, compiled
 from perf_assets.traces.counting.timelines import NOBODY, KeyIndex, Timeline, changes, first_and_last
 from perf_assets.traces.kinds import EVENTS, MACHINES, USAGE
-from perf_assets.traces.parsed.columns import NULL
+from perf_assets.traces.parsed.columns import NULL, allocate
 from perf_assets.traces.parsed.partitioning import Fields, Group
 
 Flags: TypeAlias = NDArray[np.bool_]
@@ -68,10 +68,12 @@ class Observations:
         self._usage, self._machine_events = group[USAGE.name], group[MACHINES.name]
         self._events, self.incomplete_events = _holds_and_ends(group[EVENTS.name])
         events = self._events
-        self._instances, self._machines = KeyIndex(events[_IDS]), KeyIndex(events[:1])
+        self._instances = KeyIndex(events[_IDS])
+        self._machines = KeyIndex(self._instances.first_lines)
+        self._event_machine = self._machines.numbers[self._instances.numbers]
         self._is_end = events[_TYPE] >= _AFTER_HOLDS
         self._rows = np.flatnonzero(~self._is_end & (events[_COLLECTION_TYPE] != ALLOC_SET))
-        self._instance, self._machine = self._instances.numbers[self._rows], self._machines.numbers[self._rows]
+        self._instance, self._machine = self._instances.numbers[self._rows], self._event_machine[self._rows]
         self.time = self.field("time")
 
     def field(self, name: str) -> Integers:
@@ -102,7 +104,7 @@ class Observations:
         """The machine's latest at that time, else its first."""
         rows = self._machine_events
         _, time, _, _, event_type, missing_data_reason = rows
-        amounts = _billionths(rows[2:4])
+        _to_billionths(amounts := rows[2:4])
         is_stated = (event_type == MachineEvent.ADD.value) | (event_type == MachineEvent.UPDATE.value)
         is_sound = (time != NULL) & _is_null_or_zero(missing_data_reason) & (amounts > 0).all(axis=0)
         owner = np.where(is_stated & is_sound, self._machines.find(rows[:1]), NOBODY)
@@ -118,7 +120,7 @@ class Observations:
         events = self._events
         held = events[_AMOUNTS] * (~self._is_end & _is_null_or_zero(events[_ALLOC]))
         steps = changes(events[_ORDER], self._instances.numbers, self._instances.count, held)
-        totals = self._by_machine.totals(events[_TIME], self._machines.numbers, steps)
+        totals = self._by_machine.totals(events[_TIME], self._event_machine, steps)
         return Measure(totals, self.capacity.is_known, self.capacity)
 
     @cached_property
@@ -126,7 +128,7 @@ class Observations:
         """The usage rows with their amounts in billionths, and which of them have every field."""
         usage = self._usage
         is_whole = usage[: _AMOUNTS.stop].min(axis=0) != NULL
-        usage[_AMOUNTS] = _billionths(usage[_AMOUNTS])
+        _to_billionths(usage[_AMOUNTS])
         return usage, is_whole
 
     def utilization(self) -> Measure:
@@ -169,16 +171,19 @@ def _holds_and_ends(events: Integers) -> tuple[Integers, int]:
     takes_part = is_end | is_hold
     event_type += is_end * _AFTER_HOLDS
     rows = np.flatnonzero(takes_part & is_whole)
-    events = events.take(rows[np.argsort(events[_TIME][rows])], axis=1)
-    events[_AMOUNTS] = _billionths(events[_AMOUNTS])
+    in_order = rows[np.argsort(events[_TIME][rows])]
+    events = events.take(in_order, axis=1, mode="clip", out=allocate(len(events), len(rows)))
+    _to_billionths(events[_AMOUNTS])
     return events, int(np.count_nonzero(takes_part)) - len(rows)
 
 
-def _billionths(amounts: Integers) -> Integers:
+@compiled
+def _to_billionths(amounts: Integers) -> None:
     """Integers, so that sums and comparisons do not depend on the order of the rows. Null gives 0."""
-    scaled = amounts.view(np.float64) * 1e9
-    scaled += 0.5
-    return np.asarray(np.floor(scaled, out=scaled).astype(np.int64))
+    for line in range(len(amounts)):
+        values = amounts[line]
+        for row in range(len(values)):
+            values[row] = np.floor(np.int64(values[row]).view(np.float64) * 1e9 + 0.5)
 
 
 def _is_null_or_zero(values: Integers) -> Flags:

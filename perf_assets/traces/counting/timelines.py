@@ -11,16 +11,22 @@ from numpy.typing import NDArray
 from perf_assets.traces.compiled import Integers, compiled
 
 NOBODY = -1
+_ODD = uint64(0x9E3779B97F4A7C15)
 
 
 class KeyIndex:
-    """Numbers the distinct keys among some rows, and finds other rows' keys among them."""
+    """Numbers the distinct keys among some rows, and finds other rows' keys among them. A key has up to three lines."""
 
     def __init__(self, keys: Integers) -> None:
         self._slots = np.full(2 << keys.shape[1].bit_length(), NOBODY, np.int32)
-        self._distinct = np.empty(keys.shape[::-1], np.int64)
+        self._distinct = np.empty((keys.shape[1], 3), np.int64)
         self.numbers = np.empty(keys.shape[1], np.int64)
         self.count = _number_keys(keys, self._slots, self._distinct, True, self.numbers)
+
+    @property
+    def first_lines(self) -> Integers:
+        """The first line of each distinct key."""
+        return np.ascontiguousarray(self._distinct[: self.count, :1].T)
 
     def find(self, keys: Integers) -> Integers:
         numbers = np.empty(keys.shape[1], np.int64)
@@ -31,25 +37,20 @@ class KeyIndex:
 @compiled
 def _number_keys(keys: Integers, slots: NDArray[np.int32], distinct: Integers, adds: bool, numbers: Integers) -> int:
     """A hash table with linear probing. Returns how many keys it has added."""
-    hashes = numbers.view(np.uint64)
-    hashes[:] = 0
-    for line in range(len(keys)):
-        for row in range(len(hashes)):
-            product = (hashes[row] ^ uint64(keys[line, row])) * uint64(0x9E3779B97F4A7C15)
-            hashes[row] = product ^ product >> uint64(32)
+    first, second, third = keys[0], keys[len(keys) // 2], keys[len(keys) - 1]
     count, mask = 0, uint64(len(slots) - 1)
     for row in range(len(numbers)):
-        slot = hashes[row] & mask
+        mixed = ((uint64(first[row]) * _ODD + uint64(second[row])) * _ODD + uint64(third[row])) * _ODD
+        numbers[row] = ((mixed ^ mixed >> uint64(32)) * _ODD) >> uint64(32) & mask
+    for row in range(len(numbers)):
+        slot = uint64(numbers[row])
         while slots[slot] != NOBODY:
-            difference = 0
-            for line in range(len(keys)):
-                difference |= distinct[uint64(slots[slot]), line] ^ keys[line, row]
-            if not difference:
+            key = distinct[uint64(slots[slot])]
+            if not (key[0] ^ first[row]) | (key[1] ^ second[row]) | (key[2] ^ third[row]):
                 break
             slot = (slot + uint64(1)) & mask
         if adds and slots[slot] == NOBODY:
-            for line in range(len(keys)):
-                distinct[count, line] = keys[line, row]
+            distinct[count, 0], distinct[count, 1], distinct[count, 2] = first[row], second[row], third[row]
             slots[slot] = count
             count += 1
         numbers[row] = slots[slot]
@@ -137,23 +138,23 @@ def _add_up(
 
 def first_and_last(rows: Integers, owner: Integers, owners: int) -> tuple[Integers, Integers]:
     """Each owner's first row and last row, or `NOBODY`."""
-    first, last = np.full(owners, NOBODY), np.full(owners, NOBODY)
-    _find_first_and_last(rows, owner, first, last)
-    return first, last
+    # Side by side, and with their times, so that a row costs one look into memory.
+    found = np.full((owners, 4), NOBODY)
+    _find_first_and_last(rows, owner, found)
+    return found[:, 0], found[:, 1]
 
 
 @compiled
-def _find_first_and_last(rows: Integers, owner: Integers, first: Integers, last: Integers) -> None:
+def _find_first_and_last(rows: Integers, owner: Integers, found: Integers) -> None:
     for row in range(len(owner)):
-        number = owner[row]
-        if number == NOBODY:
-            continue
-        if first[number] == NOBODY:
-            first[number] = last[number] = row
-        elif _is_later(rows, row, last[number]):
-            last[number] = row
-        elif _is_later(rows, first[number], row):
-            first[number] = row
+        if owner[row] != NOBODY:
+            its, time = found[uint64(owner[row])], rows[0, row]
+            first, last, first_time, last_time = its[0], its[1], its[2], its[3]
+            is_first, is_last = (first == NOBODY) | (time < first_time), (first == NOBODY) | (time > last_time)
+            if (first != NOBODY) & ((time == first_time) | (time == last_time)):
+                is_first, is_last = _is_later(rows, first, row), _is_later(rows, row, last)
+            its[0], its[2] = row if is_first else first, time if is_first else first_time
+            its[1], its[3] = row if is_last else last, time if is_last else last_time
 
 
 def changes(rows: Integers, owner: Integers, owners: int, values: Integers) -> Integers:

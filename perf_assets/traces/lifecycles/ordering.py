@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from perf_assets.traces.compiled import Integers, compiled
+from perf_assets.traces.compiled import Integers, compiled, compiled_with_arrays
 
 # After time. The last two only keep rows that differ in nothing else from depending on the files' order.
 TIE_BREAKERS = ("type", "machine_id", "cpu", "memory", "priority", "scheduling_class", "alloc_collection_id")
@@ -30,7 +30,7 @@ def _writable(values: NDArray[np.generic], dtype: type[np.generic]) -> NDArray[n
     return np.require(values, dtype, ["C", "W"])
 
 
-@compiled
+@compiled_with_arrays
 def _sorted(instance: Integers, time: Integers, ties: tuple[NDArray[np.float64], ...]) -> Integers:
     """A counting sort by instance, then an insertion sort of each history, since most have a handful of events."""
     ends = np.cumsum(np.bincount(instance))

@@ -1,5 +1,6 @@
 """Rows in memory: a matrix with one line of 64-bit integers for each field. Amounts are the bits of their doubles."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ NULL = -(2**63)
 
 def allocate(*shape: int) -> Integers:
     """An uninitialised array from Arrow's pool, which reuses its pages. The system clears fresh ones first."""
-    return np.frombuffer(pa.allocate_buffer(8 * int(np.prod(shape))), np.int64).reshape(shape)
+    return np.frombuffer(pa.allocate_buffer(8 * int(math.prod(shape))), np.int64).reshape(shape)
 
 
 def schema_of(kind: Kind, fields: Sequence[str]) -> pa.Schema:

@@ -26,11 +26,17 @@ _SLOT_BITS = 12
 _MOST_DICTIONARY_VALUES = 2**_SLOT_BITS // 3
 
 
+def pack_blocks(columns: Words, bounds: Integers, words: Words) -> Integers:
+    """Packs rows `bounds[n]` to `bounds[n + 1]` as block `n`. Returns the word before which each block ends."""
+    ends, codes = np.empty(len(bounds) - 1, np.int64), np.empty(np.diff(bounds).max(), np.uint64)
+    _pack_blocks(columns, bounds, codes, np.empty(1 << _SLOT_BITS, np.int16), words, ends)
+    return ends
+
+
 @compiled
-def pack_blocks(columns: Words, bounds: Integers, words: Words, ends: Integers) -> None:
-    """Packs rows `bounds[n]` to `bounds[n + 1]` as block `n`, which then ends before word `ends[n]`."""
-    codes = np.empty(columns.shape[1], np.uint64)
-    slots = np.empty(1 << _SLOT_BITS, np.int16)
+def _pack_blocks(
+    columns: Words, bounds: Integers, codes: Words, slots: NDArray[np.int16], words: Words, ends: Integers
+) -> None:
     at = 0
     for block in range(len(ends)):
         rows = bounds[block + 1] - bounds[block]
@@ -93,7 +99,8 @@ def _are_whole_seconds(values: Words) -> bool:
 @compiled
 def _dictionary_codes(values: Words, codes: Words, slots: NDArray[np.int16], dictionary: Words) -> int:
     """Fills `codes` and `dictionary`, and returns the number of distinct values; 0 if there are too many."""
-    slots[:] = -1
+    for position in range(len(slots)):
+        slots[position] = -1
     size = 0
     for row in range(len(values)):
         value = values[row]

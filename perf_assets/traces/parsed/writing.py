@@ -46,7 +46,7 @@ def write_segments(
     segments: list[Segment] = []
     for waiting in _enough_rows(batches):
         sizes = np.zeros(2 * MOST_BLOCKS, np.int64)
-        chosen = [np.empty(batch.shape[1], np.uint16) for batch in waiting]
+        chosen = [np.empty(batch.shape[1], np.uint32) for batch in waiting]
         for batch, its_blocks in zip(waiting, chosen, strict=True):
             _choose_blocks(batch, machine, positions["collection_id"], index, level, its_blocks, sizes)
         bounds = np.concatenate([[0], np.cumsum(sizes)])
@@ -81,8 +81,7 @@ def _write_blocks(file: IO[bytes], columns: Integers, bounds: Integers) -> int:
     """Writes the blocks, then each one's start, end, rows and checksum. Returns where that index starts."""
     sizes = np.diff(bounds)
     words = allocate(len(columns) * (sizes.sum() + len(sizes) * (HEADER_WORDS + 2))).view(uint64)
-    ends = np.empty(len(sizes), np.int64)
-    pack_blocks(columns.view(uint64), bounds, words, ends)
+    ends = pack_blocks(columns.view(uint64), bounds, words)
     index, offset, start = [], file.tell(), 0
     for end, rows in zip(ends.tolist(), sizes.tolist(), strict=True):
         index.append(
@@ -118,22 +117,25 @@ def _choose_blocks(
 
 
 @compiled
-def _scatter(batch: Integers, blocks: np.ndarray, free: Integers, columns: Integers) -> None:
-    places = np.empty(len(blocks), np.uint32)
-    for row in range(len(blocks)):
-        places[row] = free[blocks[row]]
-        free[blocks[row]] += 1
+def _scatter(batch: Integers, places: np.ndarray, free: Integers, columns: Integers) -> None:
+    """Moves each row to the next free place of its block. `places` comes with the rows' blocks."""
+    for row in range(len(places)):
+        block = places[row]
+        places[row] = free[block]
+        free[block] += 1
     for number in range(len(batch)):
         source, target = batch[number], columns[number]
         for row in range(len(places)):
             target[places[row]] = source[row]
 
 
-@compiled
-def hash_rows(batch: Words) -> np.uint64:
+def hash_rows(batch: Integers) -> int:
     """The sum of a hash of each row, so that neither order nor batches matter."""
-    hashes = np.empty(batch.shape[1], np.uint64)
-    hashes[:] = 1
+    return int(_sum_of_hashes(batch.view(uint64), np.ones(batch.shape[1], uint64)))
+
+
+@compiled
+def _sum_of_hashes(batch: Words, hashes: Words) -> np.uint64:
     for number in range(len(batch)):
         values = batch[number]
         for row in range(len(hashes)):

@@ -20,7 +20,7 @@ LARGEST_ARRAY = 64 << 20
 
 def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
     keys, names = _keys(layout.kind), list(layout.kind.fields)
-    lines_before = 0
+    spans, lines_before = np.empty((len(names), 2), np.int64), 0
     for block in _array_as_lines(file) if layout.is_array else _blocks(file):
         text = np.frombuffer(block.toreadonly(), np.uint8)
         # Pages that are never touched cost nothing, so each field can have room for the whole block.
@@ -28,8 +28,9 @@ def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
         at = 0
         while at < len(text):
             offsets = np.empty((len(names), BATCH_ROWS + 1), np.int32)
+            offsets[:, 0] = 0
             validity = np.zeros((len(names), BATCH_ROWS // 8), np.uint8)
-            at, rows, lines, is_broken = scan_lines(text, at, keys, values, offsets, validity)
+            at, rows, lines, is_broken = scan_lines(text, at, keys, spans, values, offsets, validity)
             lines_before += lines
             if is_broken:
                 raise UnreadableShardError(

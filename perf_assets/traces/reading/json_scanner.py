@@ -11,7 +11,7 @@ from numba import types
 from numpy import uint64
 from numpy.typing import NDArray
 
-from perf_assets.traces.compiled import Integers, compiled, compiled_without_allocation
+from perf_assets.traces.compiled import Integers, compiled
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -36,14 +36,12 @@ class Keys(NamedTuple):
 
 @compiled
 def scan_lines(
-    text: Bytes, at: int, keys: Keys, values: Bytes, offsets: NDArray[np.int32], validity: Bytes
+    text: Bytes, at: int, keys: Keys, spans: Integers, values: Bytes, offsets: NDArray[np.int32], validity: Bytes
 ) -> tuple[int, int, int, bool]:
     """Fills the buffers of an Arrow string array for each field, from the lines at `at` until the buffers are full.
 
-    Returns where it stopped, the rows, the lines, and whether it stopped at a broken line.
+    `spans` is room for two numbers a field. Returns where it stopped, the rows, the lines, and whether at a broken one.
     """
-    spans = np.empty((keys.fields, 2), np.int64)
-    offsets[:, 0] = 0
     rows = lines = 0
     while at < len(text) and rows < offsets.shape[1] - 1:
         newline = _memchr(text.ctypes.data + uint64(at), _NEWLINE, len(text) - at)
@@ -66,7 +64,7 @@ def scan_lines(
     return at, rows, lines, False
 
 
-@compiled_without_allocation
+@compiled
 def _find_fields(text: Bytes, at: int, end: int, keys: Keys, spans: Integers) -> bool:
     """Notes where each field's value starts and stops; an empty span is null. Returns whether the line is whole."""
     _, lengths, first_nested, fields = keys
@@ -114,7 +112,7 @@ def _find_fields(text: Bytes, at: int, end: int, keys: Keys, spans: Integers) ->
         at = _after_spaces(text, at + 1, end)
 
 
-@compiled_without_allocation
+@compiled
 def _which_key(text: Bytes, at: int, end: int, keys: Keys, last: int, is_nested: bool) -> int:
     """The number of the key that starts at `at`, or -1. The search starts after the `last` one found."""
     spelled, lengths, first_nested, fields = keys
@@ -135,7 +133,7 @@ def _which_key(text: Bytes, at: int, end: int, keys: Keys, last: int, is_nested:
     return -1
 
 
-@compiled_without_allocation
+@compiled
 def _closes_one_object(rest: Bytes) -> bool:
     depth, adjacent = np.int32(1), np.int32(0)
     for at in range(1, len(rest)):
@@ -144,14 +142,14 @@ def _closes_one_object(rest: Bytes) -> bool:
     return bool(depth == 0 and not adjacent)
 
 
-@compiled_without_allocation
+@compiled
 def _after_spaces(text: Bytes, at: int, end: int) -> int:
     while at < end and text[uint64(at)] <= _SPACE:
         at += 1
     return at
 
 
-@compiled_without_allocation
+@compiled
 def _after_string(text: Bytes, at: int, end: int) -> int:
     if text[uint64(at)] != _QUOTE:
         return BROKEN
@@ -161,7 +159,7 @@ def _after_string(text: Bytes, at: int, end: int) -> int:
     return at + 1 if at < end else BROKEN
 
 
-@compiled_without_allocation
+@compiled
 def _after_value(text: Bytes, at: int, end: int) -> int:
     first = text[uint64(at)]
     if first == _QUOTE:
@@ -176,7 +174,7 @@ def _after_value(text: Bytes, at: int, end: int) -> int:
     return at if at > start else BROKEN
 
 
-@compiled_without_allocation
+@compiled
 def _after_brackets(text: Bytes, at: int, end: int) -> int:
     depth = 0
     while at < end:
@@ -188,6 +186,6 @@ def _after_brackets(text: Bytes, at: int, end: int) -> int:
     return BROKEN
 
 
-@compiled_without_allocation
+@compiled
 def _is_null(text: Bytes, at: int, end: int) -> bool:
     return bool(end - at == 4 and text[at] == _N and text[at + 1] == _U and text[at + 2] == _L == text[at + 3])

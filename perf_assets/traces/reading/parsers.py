@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -49,7 +48,7 @@ def _write(sink: IO[bytes], file: IO[bytes], layout: Layout, parser_version: str
         nonlocal rows_hash, never_seen
         for rows in parse(file, layout):
             batch = typed(rows, layout)
-            rows_hash += int(hash_rows(batch.view(np.uint64)))
+            rows_hash += hash_rows(batch)
             never_seen = [name for name in never_seen if (batch[fields.index(name)] == NULL).all()]
             yield batch
 
