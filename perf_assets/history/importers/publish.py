@@ -27,7 +27,7 @@ from perf_assets.text import counted
 
 TABLES = (*benchmarks.TABLES, IMPORTED_RUNS, PIPELINE_RUNS, PIPELINE_TASKS)
 NOTES: dict[Outcome, str] = {
-    "extended": "Stored runs that it adds to",
+    "extended": "Runs that add to an earlier one",
     "replaced": "Runs that replace an earlier version",
     "unchanged": "Runs already stored",
     "forgotten": "Forgotten runs, left out",
