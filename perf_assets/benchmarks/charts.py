@@ -8,7 +8,7 @@ from perf_assets.charts import BLUE, GREY, ORANGE, RED, SKY
 
 QUANTILES = {"min": 0, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p90": 0.9, "p99": 0.99, "max": 1}
 MOST_ROWS = 60
-WIDTH = 520
+WIDTH = 440
 
 
 def run_chart(samples: pd.DataFrame) -> alt.VConcatChart | None:
@@ -17,6 +17,11 @@ def run_chart(samples: pd.DataFrame) -> alt.VConcatChart | None:
     panels = [(_distributions if unit in TIME_UNITS else _spreads)(cases, unit) for unit, cases in summaries]
     own_legends = alt.Resolve(scale=alt.ScaleResolveMap(color="independent", shape="independent"))
     return alt.VConcatChart(vconcat=panels, spacing=28, resolve=own_legends) if panels else None
+
+
+def tick_count(wanted: int, unit: str, highest: float) -> int:
+    """Few enough that a count's ticks from zero are whole numbers, which `tickMinStep` does not ensure."""
+    return min(wanted, max(1, int(highest))) if unit == "count" else wanted
 
 
 def _summaries(samples: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -36,7 +41,7 @@ def _summaries(samples: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _rows(cases: pd.DataFrame, title: str, legend: str) -> tuple[alt.Chart, alt.Title]:
     shown = cases.head(MOST_ROWS)
     subtitle = legend if len(cases) <= MOST_ROWS else f"{legend} The first {MOST_ROWS} of {len(cases):,} cases."
-    y = alt.Y("case:N", sort=list(shown["case"]), title=None, axis=alt.Axis(labelLimit=420, ticks=False))
+    y = alt.Y("case:N", sort=list(shown["case"]), title=None, axis=alt.Axis(labelLimit=400, ticks=False))
     return alt.Chart(shown, width=WIDTH, height=alt.Step(18)).encode(y=y), alt.Title(title, subtitle=subtitle)
 
 
@@ -68,7 +73,8 @@ def _spreads(cases: pd.DataFrame, unit: str) -> alt.LayerChart:
         "Throughput" if unit.endswith("/s") else "Level",
         "The dot is the mean; the box, one standard deviation either side; the line, least to most.",
     )
-    extent = rows.mark_rule(color=GREY).encode(x=alt.X("min:Q", axis=alt.Axis(title=unit, tickCount=6)), x2="max:Q")
+    axis = alt.Axis(title=unit, tickCount=tick_count(6, unit, cases["max"].max()))
+    extent = rows.mark_rule(color=GREY).encode(x=alt.X("min:Q", axis=axis), x2="max:Q")
     deviation = rows.mark_bar(color=SKY, height=9).encode(x="low:Q", x2="high:Q")
     mean = rows.mark_point(filled=True, opacity=1, size=42, color=BLUE).encode(x="mean:Q")
     return alt.LayerChart(layer=[extent, deviation, mean], title=title)

@@ -180,7 +180,7 @@ class Options:
         given = set()
         for name, declared in cls.declared().items():
             values[name] = declared.default_in(profile)
-            if config.get(name) is not None:
+            if config.get(name) not in (None, ""):
                 values[name] = declared.convert(config[name])
                 if values[name] != declared.fixed_default:
                     given.add(name)

@@ -16,7 +16,7 @@ import perf_assets
 from perf_assets.benchmarks.branches import ci_branch
 from perf_assets.benchmarks.model import Measurement, Run
 from perf_assets.benchmarks.summaries import table_rows
-from perf_assets.errors import PerfAssetsError, RunFailedError
+from perf_assets.errors import BadInputError, PerfAssetsError, RunFailedError
 from perf_assets.store import Provenance, Published, Rows, Store, Table
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ PROBLEMS_SHOWN = 5
 class Recorder:
     """What a suite reports to. The suite fills in `run.revision`, `environment` and `versions` as it learns them.
 
-    Nothing is stored before the first `add`, `skip` or `save`, so input that is refused earlier leaves no run.
+    Nothing is stored before the first `add`, `skip` or `save`.
     """
 
     def __init__(self, store: Store, provenance: Provenance | None, run: Run) -> None:
@@ -110,7 +110,12 @@ def recording(
             run.unfinished, run.error = "cancelled", None
         else:
             run.error = str(error) if isinstance(error, PerfAssetsError) else f"{type(error).__name__}: {error}"
-        if recorder.published:
+        has_results = run.measurements or run.reported or recorder.other_tables
+        if provenance and isinstance(error, BadInputError) and not has_results:
+            # A mistake in the options is no failure of what is tested, and must not fail the gate.
+            store.remove(provenance.asset, run.run_id)
+            recorder.published = None
+        elif recorder.published:
             _finish(recorder, cpu_before)
             if run.measurements:
                 log.info("The finished cases are kept as run %s", run.run_id)

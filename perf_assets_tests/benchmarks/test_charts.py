@@ -1,4 +1,5 @@
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from perf_assets import charts
 from perf_assets.benchmarks.charts import run_chart
 from perf_assets.benchmarks.ray.charts import health_by_replicas
+from perf_assets_tests.ray.names import HEALTH
 
 
 def samples(*cases):
@@ -37,3 +39,11 @@ def test_a_run_without_a_value_has_no_chart():
 def test_controller_health_is_drawn_against_the_target():
     memory = [(f"controller_process_memory_mb_{n}_replicas", "MB", [n, 3 * n]) for n in (2, 16)]
     assert "replicas: 16; mean: 32" in charts.to_svg(health_by_replicas(samples(*memory)))
+
+
+def test_counts_have_whole_ticks_and_the_widest_charts_fit_the_uis_dialog():
+    counts = [(f"controller_{metric}_2_replicas", "count", [1, 2]) for metric in HEALTH]
+    for chart in health_by_replicas(samples(*counts)), run_chart(samples(("long_name" * 20, "count", [1, 2]))):
+        svg = charts.to_svg(chart)
+        assert set(re.findall(r">([\d.]+)</text>", svg)) <= {"0", "1", "2"}
+        assert int(re.search(r'width="(\d+)"', svg)[1]) <= 880

@@ -5,7 +5,7 @@ import pytest
 from perf_assets.benchmarks.model import Measurement, fingerprint
 from perf_assets.benchmarks.recorder import recording
 from perf_assets.benchmarks.summaries import summarise
-from perf_assets.errors import RunFailedError
+from perf_assets.errors import BadInputError, RunFailedError
 from perf_assets.store import Provenance
 
 DONE = Measurement.mean("done", "s", "lower", [1, 3])
@@ -81,3 +81,14 @@ def test_a_case_that_only_failed_fails_the_run_and_has_no_metric(store):
     with pytest.raises(RunFailedError, match="Every call of http_latency failed: refused"), recorded(store) as recorder:
         recorder.add(Measurement.latency("http", [], ["refused"]))
     assert store.query("FROM benchmark_metrics") == []
+
+
+def test_input_that_is_refused_before_any_result_leaves_no_run(store):
+    def refuse():
+        with recorded(store) as recorder:
+            recorder.save()
+            raise BadInputError("No such app.")
+
+    with pytest.raises(BadInputError):
+        refuse()
+    assert store.query("FROM benchmark_runs") == []

@@ -99,10 +99,10 @@ def test_the_launchpad_takes_numbers_as_parameters_and_text_from_a_variable(stor
 
 def test_a_failed_check_fails_the_run_and_the_tables_are_still_reported(store):
     result = materialize(ending="leak")
-    [check] = result.get_asset_check_evaluations()
+    checks = {check.check_name: check.passed for check in result.get_asset_check_evaluations()}
     reported = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
-    assert (result.success, check.passed) == (False, False)
-    assert reported == {"benchmark_runs", "benchmark_metrics", "benchmark_samples", "scripted_notes"}
+    assert (result.success, checks) == (False, {"run_succeeded": False, "no_leak": False})
+    assert reported == {"scripted", "benchmark_runs", "benchmark_metrics", "benchmark_samples", "scripted_notes"}
     assert store.query("SELECT error FROM benchmark_runs") == [{"error": "The check no_leak found: a socket."}]
 
 

@@ -143,7 +143,7 @@ def run_placement_groups(**sizes):
     config = {"nodes": 2, "groups": 12, "rounds": 2, "launchers": 2, "actors": 1, **sizes}
     job = defs.resolve_job_def("bench_placement_groups")
     result = job.execute_in_process({"ops": {"placement_groups": {"config": config}}}, raise_on_error=False)
-    [check] = result.get_asset_check_evaluations()
+    [check] = (each for each in result.get_asset_check_evaluations() if each.check_name == "no_leaked_resources")
     return result, check
 
 
@@ -151,7 +151,10 @@ def test_placement_groups_times_both_scenarios_and_passes_the_leak_check(store):
     result, check = run_placement_groups()
     assert result.success
     assert check.passed
-    assert "data:image/png" in result.asset_materializations_for_node("placement_groups")[0].metadata["chart"].value
+    shown = {
+        event.asset_key.path[0]: event.materialization.metadata for event in result.get_asset_materialization_events()
+    }
+    assert "data:image/png" in shown["placement_groups"]["chart"].value
     assert only_run(store)["environment"]["nodes"] == 3
     sizes = {name: metric["sample_size"] for name, metric in metrics(store).items() if metric["value"] > 0}
     assert [sizes[f"avg_pg_{step}_time_ms"] for step in ("create", "remove", "ready")] == [24, 24, 24]

@@ -114,7 +114,7 @@ def test_loops_are_counted_between_samples_and_an_empty_window_is_no_zero():
 def test_churn_makes_every_group_and_follows_its_seed():
     options = PlacementOptions.of({"profile": "full", "groups": 668})
     launches = options.launches()
-    assert [(len(launch.fates), launch.inherited) for launch in launches] == [(223, 67), (223, 67), (222, 67)]
-    assert [launch.fates.count("actor") for launch in launches] == [5, 5, 5]
-    assert 280 < sum(launch.fates.count("remove") for launch in launches) < 390
+    assert [(len(launch.actions), launch.inherited) for launch in launches] == [(223, 67), (223, 67), (222, 67)]
+    assert [launch.actions.count("actor") for launch in launches] == [5, 5, 5]
+    assert 280 < sum(launch.actions.count("remove") for launch in launches) < 390
     assert launches == options.launches() != replace(options, seed=1).launches()

@@ -9,10 +9,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::pydantic.Pyd
 SERVE = find_suite("serve")
 
 
-def overridden(settings):
+def overridden(settings, cpus=100):
     from ray import serve
 
-    from perf_assets.suites.drivers.overrides import override
+    from perf_assets.suites.drivers.overrides import override, refuse_if_too_large
 
     @serve.deployment(autoscaling_config={"min_replicas": 2, "max_replicas": 8}, user_config={"batch": 1, "top": 5})
     class Model:
@@ -24,6 +24,7 @@ def overridden(settings):
 
     app = Gateway.bind(models={"first": [model := Model.bind()]})
     override(app, SERVE.parse(f"--app shop:app {settings}").override_values())
+    refuse_if_too_large(app, {"CPU": cpus})
     return app._bound_deployment, model._bound_deployment
 
 
@@ -36,6 +37,14 @@ def test_a_part_of_a_setting_changes_and_the_rest_stays():
     assert (model.user_config, model.max_ongoing_requests) == ({"batch": 8, "top": 5}, 5)
     assert (scaling.min_replicas, scaling.max_replicas) == (2, 4)
     assert (gateway.ray_actor_options, gateway.max_ongoing_requests) == ({"num_cpus": 0.5, "memory": 10**8}, 50)
+
+
+def test_an_app_that_the_machine_cannot_hold_is_refused_at_once():
+    with pytest.raises(
+        BadInputError, match=r"reserve 4 CPUs, and this machine has 3.*Model.ray_actor_options.num_cpus"
+    ):
+        overridden("", cpus=3)
+    overridden("--set Model.ray_actor_options.num_cpus=0.5", cpus=3)
 
 
 def test_a_fixed_number_of_replicas_turns_autoscaling_off():

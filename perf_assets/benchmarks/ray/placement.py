@@ -13,15 +13,15 @@ RESOURCE = "pg_custom"
 NO_LEAK = "no_leaked_resources"
 SHARE_MADE_BY_DRIVER = 0.3
 
-Fate = Literal["remove", "task", "actor", "idle"]
-DRAWS: tuple[Fate, ...] = ("remove", "remove", "task", "actor")
+Action = Literal["remove", "task", "actor", "idle"]
+DRAWS: tuple[Action, ...] = ("remove", "remove", "task", "actor")
 
 
 @dataclass(frozen=True)
 class Launch:
     """One launcher's part of the churn."""
 
-    fates: list[Fate]
+    actions: list[Action]
     """What becomes of each of its groups."""
     inherited: int
     """How many of them the driver makes and hands over."""
@@ -45,11 +45,11 @@ class PlacementOptions(SuiteOptions):
         chance = random.Random(self.seed)
         launches = []
         for launcher in range(self.launchers):
-            fates: list[Fate] = []
+            actions: list[Action] = []
             for _ in range(launcher, self.groups, self.launchers):
                 drawn = chance.choice(DRAWS)
-                fates.append("idle" if drawn == "actor" and fates.count("actor") >= self.actors else drawn)
-            launches.append(Launch(fates, round(len(fates) * SHARE_MADE_BY_DRIVER)))
+                actions.append("idle" if drawn == "actor" and actions.count("actor") >= self.actors else drawn)
+            launches.append(Launch(actions, round(len(actions) * SHARE_MADE_BY_DRIVER)))
         return launches
 
     @property

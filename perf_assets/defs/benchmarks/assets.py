@@ -1,7 +1,7 @@
 """The asset of a suite."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dagster as dg
@@ -17,6 +17,7 @@ from perf_assets.text import file_stem
 log = logging.getLogger(__name__)
 
 CHARTS_SHOWN = 3
+SUCCEEDED = "run_succeeded"
 
 
 def suite_asset(suite: Suite[Any]) -> dg.AssetsDefinition:
@@ -28,7 +29,8 @@ def suite_asset(suite: Suite[Any]) -> dg.AssetsDefinition:
         config_schema=config_schema(suite.options),
         required_resource_keys={"store", *suite.options.resources()},
         check_specs=[
-            dg.AssetCheckSpec(name, asset=suite.asset, description=text) for name, text in suite.checks.items()
+            dg.AssetCheckSpec(name, asset=suite.asset, description=text)
+            for name, text in _declared_checks(suite).items()
         ],
         output_required=False,
     )
@@ -40,7 +42,7 @@ def suite_asset(suite: Suite[Any]) -> dg.AssetsDefinition:
             if len(context.job_def.nodes) == 1:
                 raise
             log.warning("Skipped %s. %s", suite.name, error)
-            yield from _checks(suite, {})
+            yield from _checks(suite, None)
 
     return asset
 
@@ -54,23 +56,31 @@ def _run(context: dg.AssetExecutionContext, suite: Suite[Any]) -> Iterator[Any]:
             suite.measure(options, recorder)
     except BaseException:
         if recorder and recorder.published:
-            # An observation puts this run on the asset's page without marking it as a success.
-            yield dg.AssetObservation(suite.asset, metadata=_result(suite, recorder).metadata)
-            yield from _checks(suite, recorder.problems)
+            # The run was added to the tables, and the asset's page shows only materialisations.
+            yield dg.AssetMaterialization(suite.asset, metadata=_result(suite, recorder).metadata)
+            yield from _checks(suite, recorder)
         raise
     yield _result(suite, recorder)
-    yield from _checks(suite, recorder.problems)
+    yield from _checks(suite, recorder)
 
 
 def _result(suite: Suite[Any], recorder: Recorder) -> dg.MaterializeResult[None]:
     return described_run(recorder, charts=_save_charts(suite, recorder)[:CHARTS_SHOWN], key_metrics=suite.key_metrics)
 
 
-def _checks(suite: Suite[Any], problems: Mapping[str, Sequence[str]]) -> Iterator[dg.AssetCheckResult]:
-    for name in suite.checks:
+def _declared_checks(suite: Suite[Any]) -> dict[str, str]:
+    return {SUCCEEDED: "The newest run neither failed nor was stopped.", **suite.checks}
+
+
+def _checks(suite: Suite[Any], recorder: Recorder | None) -> Iterator[dg.AssetCheckResult]:
+    problems: dict[str, Sequence[str]] = {}
+    if recorder:
+        run = recorder.run
+        problems = recorder.problems | {SUCCEEDED: [] if run.status == "succeeded" else [run.error or run.status]}
+    for name in _declared_checks(suite):
         if (found := problems.get(name)) is None:
             warn = dg.AssetCheckSeverity.WARN
-            yield dg.AssetCheckResult(check_name=name, passed=False, severity=warn, description="It was not made.")
+            yield dg.AssetCheckResult(check_name=name, passed=False, severity=warn, description="Not measured.")
         else:
             metadata = {"problems": len(found), "first": list(found[:PROBLEMS_SHOWN])}
             yield dg.AssetCheckResult(check_name=name, passed=not found, metadata=metadata)

@@ -13,7 +13,7 @@ TEXT = dg.ScalarUnion(_QUOTED, dg.Selector({"env": str}))
 
 
 def config_schema(options: type[Options]) -> dict[str, dg.Field]:
-    """Every field has a default, so that the Launchpad opens with all of them. Null takes the profile's value."""
+    """A field that is null or empty text takes the value of its variable or profile."""
     return {name: _field(declared) for name, declared in options.declared().items()}
 
 
@@ -33,5 +33,9 @@ def _field(declared: Option) -> dg.Field:
     elif declared.container is tuple:
         kind = [kind]
     default = declared.fixed_default
-    default = list(default) if isinstance(default, tuple) else default
+    if isinstance(default, tuple):
+        default = list(default)
+    elif default is None and kind is TEXT:
+        # The Launchpad hides a null, and shows this as a pair of quotes to type between.
+        default = ""
     return dg.Field(dg.Noneable(kind), default_value=default, description=description)

@@ -74,7 +74,6 @@ def described_run(
     key = [row for row in metrics if any(fnmatchcase(row["name"], pattern) for pattern in key_metrics)]
     charts = sample_charts(recorder).values() if charts is None else charts
     pictures = [str(picture(chart).md_str) for chart in charts if chart is not None]
-    # The UI merges the newest observation with the newest materialisation, so every run has the same entries.
     facts = {
         "chart": dg.MetadataValue.md("\n\n".join(pictures) or "This run has no chart."),
         "status": f"{run.status}: {run.error}" if run.error else run.status,

@@ -20,7 +20,7 @@ RETRY = Retry(
     raise_on_status=False,
     respect_retry_after_header=False,
 )
-CALL_S = 60
+CALL_S = 30
 
 
 class Dashboard:

@@ -17,7 +17,7 @@ from perf_assets.engines.ray.dashboard import Dashboard
 from perf_assets.engines.ray.job import Job
 from perf_assets.errors import BadInputError, PerfAssetsError, RunFailedError
 
-POLL_S = 0.5
+POLL_S = 1
 CLEAN_UP_S = 45
 ENDED = ("SUCCEEDED", "FAILED", "STOPPED")
 # With `exec`, Ray waits for the driver to clean up, not merely for its shell to end.
@@ -53,10 +53,10 @@ def upload(dashboard: Dashboard, job: Job) -> str:
         return dashboard.upload(Path(archive).read_bytes())
 
 
-def follow(dashboard: Dashboard, name: str) -> None:
-    """Passes on the job's output line by line, until it ends."""
+def follow(dashboard: Dashboard, name: str, signals: list[int]) -> None:
+    """Passes on the job's output line by line, until it ends or a signal has come."""
     relayed = 0
-    while True:
+    while not signals:
         time.sleep(POLL_S)
         if (job := dashboard.job(name)) is None:
             raise RunFailedError(f"The cluster no longer knows the job {name}. Was its head node restarted?")
@@ -82,7 +82,7 @@ def stop(dashboard: Dashboard, name: str) -> None:
         if is_running():
             dashboard.stop(name)
             while is_running():
-                time.sleep(POLL_S)
+                time.sleep(POLL_S / 4)
     except PerfAssetsError:
         sys.exit(JOB_LEFT_RUNNING)
 
@@ -102,18 +102,20 @@ def main() -> None:
         dashboard.connect()
         if job.uses_serve:
             job = replace(job, serve=serve_options(dashboard))
-        runtime_env = {"working_dir": upload(dashboard, job), "env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(CLEAN_UP_S)}}
+        runtime_env: dict[str, Any] = {
+            "working_dir": upload(dashboard, job),
+            "env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(CLEAN_UP_S)},
+        }
         if job.user_code:
             # It may be large, and only the nodes that get a replica need it.
             runtime_env["config"] = {"eager_install": False}
+    # From here on no call is interrupted: a job that is submitted unnoticed would never be stopped.
+    signals: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     try:
         with events.reporting_failure():
-            try:
-                dashboard.submit(job.name, ENTRYPOINT, runtime_env)
-                follow(dashboard, job.name)
-            finally:
-                # The owner's end must not interrupt the stopping of the job.
-                signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            dashboard.submit(job.name, ENTRYPOINT, runtime_env)
+            follow(dashboard, job.name, signals)
     finally:
         stop(dashboard, job.name)
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.request import getproxies_environment
 
 import psutil
 
@@ -37,7 +38,7 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_SERVE_ENABLE_HA_PROXY": "0",
-        "no_proxy": ",".join(filter(None, [ports.LOOPBACK, "localhost", os.environ.get("no_proxy")])),
+        "no_proxy": ",".join([ports.LOOPBACK, "localhost", getproxies_environment().get("no", "")]).rstrip(","),
     }
 
 

@@ -5,6 +5,7 @@ from importlib import import_module
 from itertools import count
 from typing import Any
 
+import ray
 from ray.serve import Application
 
 from perf_assets.benchmarks.http.measure import measure_url
@@ -15,7 +16,7 @@ from perf_assets.engines.ray import events
 from perf_assets.engines.ray.job import Job
 from perf_assets.engines.ray.proxy import Proxy
 from perf_assets.errors import BadInputError
-from perf_assets.suites.drivers.overrides import override
+from perf_assets.suites.drivers.overrides import override, refuse_if_too_large
 from perf_assets.suites.drivers.workloads import deployed
 
 SILENCE_S = 120
@@ -38,8 +39,12 @@ def run(job: Job) -> None:
 
     events.step(f"Deploying {options.app}", start_s)
     app = _application(options)
-    if options.overrides:
+    if hasattr(app, "_bound_deployment"):
         override(app, options.override_values())
+        if not options.ray.address:
+            refuse_if_too_large(app, ray.cluster_resources())
+    elif options.overrides:
+        raise BadInputError(f"{options.named('overrides')} does not work with Ray {ray.__version__}.")
     with deployed(app, job.name, routed=True, deploy_s=start_s):
         proxy.wait_for_route(job.name)
         result = measure_url(options.url(proxy.url(job.name)), options, mix, progress, checkpoint)

@@ -31,6 +31,23 @@ def override(app: Application, overrides: Mapping[str, Any]) -> None:
             node._bound_deployment = _changed(node._bound_deployment, changed)
 
 
+def refuse_if_too_large(app: Application, resources: Mapping[str, float]) -> None:
+    """Serve would wait for ever for replicas that a cluster with these `resources` cannot hold."""
+    deployments = [node._bound_deployment for node in dict.fromkeys(_applications(app))]
+    for resource, setting, default in ("CPU", "num_cpus", 1), ("GPU", "num_gpus", 0):
+        needs = (_first_replicas(each) * (each.ray_actor_options or {}).get(setting, default) for each in deployments)
+        if (needed := round(sum(needs), 4)) > (present := resources.get(resource, 0)):
+            raise BadInputError(
+                f"The app's replicas reserve {needed:g} {resource}s, and this machine has {present:g}. Reserve less "
+                f"with {AppOptions.named('overrides')}, as in {deployments[-1].name}.ray_actor_options.{setting}=0."
+            )
+
+
+def _first_replicas(deployment: Deployment) -> int:
+    scaling = deployment._deployment_config.autoscaling_config
+    return int(scaling.initial_replicas or scaling.min_replicas if scaling else deployment.num_replicas)
+
+
 def _applications(value: object) -> Iterator[Application]:
     if isinstance(value, Application):
         yield value

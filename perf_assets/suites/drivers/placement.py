@@ -21,7 +21,7 @@ from perf_assets.engines.ray.job import Job
 from perf_assets.errors import BadInputError
 
 # On a cluster without the custom resource.
-SLIVER_OF_CPU = {"CPU": 0.001}
+SMALLEST_CPU_BUNDLE = {"CPU": 0.001}
 TASK_S = 0.1
 CHURN_STEPS = ("create", "remove", "ready", "task", "actor")
 
@@ -75,7 +75,7 @@ def run(job: Job) -> None:
 
 def _bundle(options: PlacementOptions) -> dict[str, float]:
     nodes = live_nodes()
-    bundle: dict[str, float] = {RESOURCE: 1} if any(RESOURCE in node for node in nodes) else SLIVER_OF_CPU
+    bundle: dict[str, float] = {RESOURCE: 1} if any(RESOURCE in node for node in nodes) else SMALLEST_CPU_BUNDLE
     [(resource, amount)] = bundle.items()
     needed = options.groups * amount
     if (roomy := sum(node.get(resource, 0) >= needed for node in nodes)) < options.nodes:
@@ -134,27 +134,31 @@ def _launch(
 ) -> Groups:
     groups = Groups(bundle, options.nodes)
     mine = list(
-        zip(inherited + groups.create(len(launch.fates) - len(inherited), "STRICT_SPREAD"), launch.fates, strict=True)
+        zip(
+            inherited + groups.create(len(launch.actions) - len(inherited), "STRICT_SPREAD"),
+            launch.actions,
+            strict=True,
+        )
     )
     needs = {"num_cpus": bundle.get("CPU", 0), "resources": {RESOURCE: 1} if RESOURCE in bundle else {}}
     task: Any = ray.remote(_task)
     actor: Any = ray.remote(_Actor)
     actors = []
 
-    def work(group: PlacementGroup, fate: str) -> None:
+    def work(group: PlacementGroup, action: str) -> None:
         placed = needs | {"scheduling_strategy": PlacementGroupSchedulingStrategy(group)}
-        with groups.timed(fate):
-            if fate == "task":
+        with groups.timed(action):
+            if action == "task":
                 ray.get(task.options(**placed).remote())
             else:
                 actors.append(started := actor.options(**placed).remote())
                 ray.get(started.ping.remote())
 
-    kept = [group for group, fate in mine if fate != "remove"]
+    kept = [group for group, action in mine if action != "remove"]
     # Tasks that need no CPU each get a new worker process at once, so only this pool bounds them.
     with ThreadPoolExecutor(options.tasks_in_flight) as pool:
-        working = [pool.submit(work, group, fate) for group, fate in mine if fate in ("task", "actor")]
-        groups.remove([group for group, fate in mine if fate == "remove"])
+        working = [pool.submit(work, group, action) for group, action in mine if action in ("task", "actor")]
+        groups.remove([group for group, action in mine if action == "remove"])
         ray.get([group.ready() for group in kept])
         for future in working:
             future.result()
