@@ -14,6 +14,7 @@ from perf_assets.charts import BLUE, GREEN, GREY, ORANGE, RED
 
 WIDTH, HEIGHT = 640, 190
 MOST_REQUESTS_DRAWN = 7
+OTHER_LIMITS = "A rate with too many errors or a growing queue does not hold either."
 NUMBERS = ",.6~g"
 
 
@@ -77,7 +78,7 @@ def capacity_chart(trials: pd.DataFrame) -> alt.LayerChart:
         found = pd.DataFrame({"offered_rps": [last["offered_rps"]]})
         layers.append(alt.Chart(found).mark_rule(color=GREEN, size=2).encode(x=x))
         subtitle = f"{last['offered_rps']:,g} requests a second (green) hold a p99 of {limit_ms:g} ms (dashed)."
-    return alt.LayerChart(layer=layers, title=alt.Title("Latency against rate", subtitle=subtitle))
+    return alt.LayerChart(layer=layers, title=alt.Title("Latency against rate", subtitle=[subtitle, OTHER_LIMITS]))
 
 
 def _latency_axis(field: str, values: pd.Series) -> alt.Y:

@@ -176,7 +176,7 @@ def _progress_line(tally: Tally, label: str) -> str:
     elif elapsed_s > stage.duration_s:
         parts.append("waiting for the last answers")
     else:
-        parts.append(f"{elapsed_s:.0f} of {stage.duration_s:.3g} s")
+        parts.append(f"{elapsed_s:.0f} of {round(stage.duration_s, 1):g} s")
     if tally.latency.count:
         answered = tally.answered / min(max(elapsed_s, 0.1), stage.duration_s)
         p50_ms, p99_ms = tally.latency.percentile(50), tally.latency.percentile(99)
