@@ -11,8 +11,9 @@ from sqlalchemy.exc import DBAPIError
 
 from perf_assets.catalog import open_store
 from perf_assets.definitions import defs
-from perf_assets.defs.instance import open_instance, reused_connections
+from perf_assets.defs.instance import open_instance
 from perf_assets.defs.orphans import fail_orphaned_runs, process_tag
+from perf_assets.defs.sqlite_caches import sqlite_caches
 from perf_assets.errors import BadInputError, RunFailedError
 
 # Messages reach the terminal through the package's logger; Dagster's event log is for the UI.
@@ -36,7 +37,7 @@ def run_job(
         "loggers": QUIET,
     }
     store = open_store()
-    with _as_messages(), open_instance(store) as instance, reused_connections():
+    with _as_messages(), sqlite_caches(), open_instance(store) as instance:
         fail_orphaned_runs(instance)
         if partition is not None and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition):
             instance.add_dynamic_partitions(str(job.partitions_def.name), [partition])

@@ -13,8 +13,6 @@ from perf_assets.store import Store
 from perf_assets.store.files import locked, staged, write_atomically
 from perf_assets.text import file_stem
 
-SQLITE_BUSY_TIMEOUT_S = 30
-
 
 def instance_home(store: Store) -> Path:
     """`DAGSTER_HOME` where it is set, as for any Dagster tool; else a home inside the data folder."""
@@ -55,30 +53,3 @@ def open_instance(store: Store) -> Iterator[dg.DagsterInstance]:
         instance.get_runs(limit=1)
     with instance:
         yield instance
-
-
-@contextmanager
-def reused_connections() -> Iterator[None]:
-    """Dagster opens its SQLite files and compiles its SQL anew for each event, which is a third of a short run."""
-    import sqlalchemy
-    from dagster._core.storage.event_log.sqlite import sqlite_event_log
-    from dagster._core.storage.runs.sqlite import sqlite_run_storage
-
-    engines: dict[str, sqlalchemy.Engine] = {}
-
-    def create_engine(url: str, **_: object) -> sqlalchemy.Engine:
-        if url not in engines:
-            engines[url] = sqlalchemy.create_engine(url, connect_args={"timeout": SQLITE_BUSY_TIMEOUT_S})
-            vars(engines[url])["dispose"] = lambda: None
-        return engines[url]
-
-    originals = {module: vars(module)["create_engine"] for module in (sqlite_event_log, sqlite_run_storage)}
-    try:
-        for module in originals:
-            vars(module)["create_engine"] = create_engine
-        yield
-    finally:
-        for module, original in originals.items():
-            vars(module)["create_engine"] = original
-        for engine in engines.values():
-            engine.pool.dispose()

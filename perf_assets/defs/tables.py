@@ -42,7 +42,7 @@ def report_tables(
         return
     versions = store.table_versions(table.name for table in others)
     publication = written.publication_id if partition and isinstance(written, Published) else None
-    with store.connect() as connection:
+    with store.connect(" ".join(table.name for table in others)) as connection:
         for table in others:
             tags = {"dagster/data_version": publication or versions.get(table.name, "empty")}
             shown = metadata | stored_metadata(connection, table, publication)

@@ -118,11 +118,15 @@ class Store:
         except duckdb.Error as error:
             raise RunFailedError(f"{self.database} could not be rebuilt; the results are kept. {error}") from None
 
-    def connect(self) -> duckdb.DuckDBPyConnection:
-        """Every table as of now, in a private database that no other reader or writer can lock."""
-        return self._index.snapshot().connect()
+    def connect(self, query: str = "") -> duckdb.DuckDBPyConnection:
+        """Every table as of now, in a private database that no other reader or writer can lock.
+
+        Opening all takes a tenth of a second. Where `query` names tables, only those are opened.
+        """
+        snapshot = self._index.snapshot()
+        return snapshot.connect([name for name in snapshot.tables if name.lower() in query.lower()])
 
     def query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[dict[str, Any]]:
         """A small result as dictionaries. For more, or for several queries on one state, use `connect`."""
-        with self.connect() as connection:
+        with self.connect(sql) as connection:
             return dictionaries(connection.execute(sql, parameters))

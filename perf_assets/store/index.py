@@ -8,7 +8,7 @@ loses nothing.
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -58,10 +58,10 @@ class Snapshot:
     outdated: list[Path]
     """What the index holds that no query reads any more."""
 
-    def connect(self) -> duckdb.DuckDBPyConnection:
-        """A private database with a view for each table."""
+    def connect(self, names: Collection[str] = ()) -> duckdb.DuckDBPyConnection:
+        """A private database with a view for each of these tables, by default for all."""
         connection = connect()
-        views = (f"CREATE VIEW {sql_name(name)} AS {files.select()};" for name, files in self.tables.items())
+        views = (f"CREATE VIEW {sql_name(name)} AS {self.tables[name].select()};" for name in names or self.tables)
         connection.execute("".join(views))
         return connection
 
