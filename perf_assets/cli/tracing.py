@@ -2,11 +2,12 @@
 
 import importlib
 import logging
+import os
 import sys
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,20 +96,22 @@ def _work_while_dagster_loads(store: Store, cell: str, request: Request, run_id:
     engine, spill = LocalEngine(options["memory_limit_mb"]), options["spill_folder"]
     spill = settings.local_folder(spill, "--spill-folder") if spill else settings.spill_folder()
     waiting = "Waiting for a benchmark to finish: nothing else runs beside one."
-    with locked(store.machine_lock, shared=True, waiting=waiting), _loading_dagster():
+    with locked(store.machine_lock, shared=True, waiting=waiting), _loading_dagster(store):
         read_cell(store, Provenance(TRACE_FILES.name, cell, run_id), request.sources, engine)
         for table, edges in request.edges.items():
             update_figure(store, table, Provenance(table.name, cell, run_id), engine, edges, spill)
 
 
 @contextmanager
-def _loading_dagster() -> Iterator[None]:
+def _loading_dagster(store: Store) -> Iterator[None]:
     from perf_assets import charts
 
     charts.warm_up()
+    # Arrow's allocator reads this as it loads. By default it gives back pages that the next shard then faults in again.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
     # Two threads that enter one package at once can find it half loaded, so the reader's libraries come first.
     importlib.import_module("perf_assets.traces.reading.shards")
-    loading = threading.Thread(target=importlib.import_module, args=["perf_assets.cli.runs"])
+    loading = threading.Thread(target=_load_dagster, args=[store])
     usual = sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     loading.start()
@@ -117,3 +120,16 @@ def _loading_dagster() -> Iterator[None]:
     finally:
         loading.join()
         sys.setswitchinterval(usual)
+
+
+def _load_dagster(store: Store) -> None:
+    """Does what every run begins with. The run meets any failure again, and reports it."""
+    with suppress(Exception):
+        importlib.import_module("perf_assets.cli.runs")
+        from perf_assets.definitions import defs
+        from perf_assets.defs.instance import instance_home
+
+        defs.resolve_job_def("trace")
+        with locked(store.layout.lock("instance")):
+            instance_home(store)
+        importlib.import_module("perf_assets.traces.charts")

@@ -6,10 +6,13 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Integers: TypeAlias = NDArray[np.int64]
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 def compiled(function: Function) -> Function:
@@ -18,17 +21,24 @@ def compiled(function: Function) -> Function:
     The function cannot make arrays. In return Numba counts no references to them, which halves the time of small calls.
     Numba compiles again only when the function's own file changes, and once more for each new type of argument.
     """
-    return _cached(function, _nrt=False)
+    return cast(Function, _cached(numba.njit(**_OPTIONS, _nrt=False)(function), _QuickCache))
 
 
 def compiled_with_arrays(function: Function) -> Function:
     """As `compiled`, for a function that makes arrays."""
-    return _cached(function)
+    return cast(Function, _cached(numba.njit(**_OPTIONS)(function), FunctionCache))
 
 
-def _cached(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+class _QuickCache(FunctionCache):
+    """Numba loads its whole compiler, and SciPy, before any cached code: half a second, which only arrays need."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def _cached(dispatcher: Any, cache: Callable[[Any], FunctionCache]) -> Any:
     # Raised where neither the package's folder, NUMBA_CACHE_DIR nor the user's cache folder can be written.
     with suppress(RuntimeError):
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+        dispatcher._cache = cache(dispatcher.py_func)
+    return dispatcher

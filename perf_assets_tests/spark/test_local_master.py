@@ -40,7 +40,7 @@ def test_only_loopback_is_listened_on_no_secret_shows_and_ctrl_c_leaves_no_proce
     stage.wait_until_paused(run)
     processes = [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]
     listening = [c.laddr.ip for process in processes for c in process.net_connections() if c.status == "LISTEN"]
-    commands = [" ".join(process.cmdline()) for process in processes]
+    commands = [" ".join(process.cmdline()) for process in processes if not is_gone(process)]
 
     run.send_signal(signal.SIGINT)
     _, messages = run.communicate(timeout=120)

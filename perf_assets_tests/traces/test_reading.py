@@ -130,6 +130,16 @@ def test_an_export_without_the_alloc_columns_says_so(store, tmp_path, suffix):
     assert trace(store, write_tables(tmp_path / "cell", suffix, instance_events=events))[1].coverage.allocs_as_tasks
 
 
+def test_rows_beyond_one_batch_and_very_long_values_come_out_whole(tmp_path):
+    rows = [event(time, SCHEDULE, machine=time % 3 or None) for time in range(40_000)]
+    padded = json_text(rows).replace('"type":"3"', f'"type":"3{" " * 1_500_000}"', 6)
+    hashes = {
+        read(write(tmp_path / f"instance_events.{form}", text)).rows_hash
+        for form, text in (("json", padded), ("parquet", rows))
+    }
+    assert len(hashes - {None}) == len(hashes) == 1
+
+
 def scanned(line):
     try:
         [batch] = parsers.parse(io.BytesIO(line), Layout(KINDS["instance_usage"], "json", 1))

@@ -14,6 +14,9 @@ from perf_assets.traces.kinds import Kind
 NULL = -(2**63)
 """As a double it is -0.0, which the parsers turn into 0.0."""
 
+# Once it has freed a block of this size, glibc keeps freed arrays for reuse. Fresh pages add a fifth to a count.
+np.empty(31 << 20, np.uint8)
+
 
 def allocate(*shape: int) -> Integers:
     """An uninitialised array from Arrow's pool, which reuses its pages. The system clears fresh ones first."""

@@ -1,6 +1,7 @@
 """Cuts the wanted fields out of JSON lines as text. They get their types as those of CSV do."""
 
 import codecs
+import io
 from collections.abc import Iterator
 from typing import IO
 
@@ -9,54 +10,68 @@ import numpy as np
 import pyarrow as pa
 
 from perf_assets.traces.kinds import Kind
-from perf_assets.traces.reading.json_scanner import Keys, scan_lines
+from perf_assets.traces.reading.json_scanner import PADDING, Keys, Stop, Strings, Text, scan_lines, words_at_each_byte
 from perf_assets.traces.reading.layout import Layout
-from perf_assets.traces.reading.source import UnreadableShardError, line_blocks
+from perf_assets.traces.reading.source import LONGEST_LINE, UnreadableShardError, line_blocks
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 1 << 20
 BATCH_ROWS = 1 << 15
 LARGEST_ARRAY = 64 << 20
 
 
 def parse_json(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
+    """Each batch lives in the same buffers, so it must be used up before the next is asked for."""
     keys, names = _keys(layout.kind), list(layout.kind.fields)
-    spans, lines_before = np.empty((len(names), 2), np.int64), 0
+    strings, rows, lines_before = _empty_strings(len(names)), 0, 0
     for block in _array_as_lines(file) if layout.is_array else _blocks(file):
-        text = np.frombuffer(block.toreadonly(), np.uint8)
-        # Pages that are never touched cost nothing, so each field can have room for the whole block.
-        values = np.frombuffer(pa.allocate_buffer(len(names) * len(text)), np.uint8).reshape(len(names), len(text))
+        text = Text(np.frombuffer(block, np.uint8), words_at_each_byte(np.frombuffer(block, np.uint8)))
         at = 0
-        while at < len(text):
-            offsets = np.empty((len(names), BATCH_ROWS + 1), np.int32)
-            offsets[:, 0] = 0
-            validity = np.zeros((len(names), BATCH_ROWS // 8), np.uint8)
-            at, rows, lines, is_broken = scan_lines(text, at, keys, spans, values, offsets, validity)
+        while at < len(block) - len(PADDING):
+            at, rows, lines, stop = scan_lines(text, at, keys, strings, rows)
             lines_before += lines
-            if is_broken:
+            if stop == Stop.BROKEN_LINE:
                 raise UnreadableShardError(
                     f"line {lines_before + 1:,} is not a whole JSON object (truncated or corrupt?). Download it again."
                 )
-            buffers = (list(map(pa.py_buffer, parts)) for parts in zip(validity, offsets, values, strict=True))
-            yield pa.RecordBatch.from_arrays([pa.Array.from_buffers(pa.string(), rows, its) for its in buffers], names)
+            if stop == Stop.FULL:
+                yield _batch(strings, rows, names)
+                strings.validity[:], rows = 0, 0
+    yield _batch(strings, rows, names)
+
+
+def _empty_strings(fields: int) -> Strings:
+    # Each field has room for the longest line there can be.
+    room = 2 * BLOCK_BYTES + LONGEST_LINE
+    values = np.frombuffer(pa.allocate_buffer(fields * room), np.uint8).reshape(fields, room)
+    offsets, validity = np.zeros((fields, BATCH_ROWS + 1), np.int32), np.zeros((fields, BATCH_ROWS // 8), np.uint8)
+    return Strings(validity, offsets, values, words_at_each_byte(values), np.empty((fields, 2), np.int64))
+
+
+def _batch(strings: Strings, rows: int, names: list[str]) -> pa.RecordBatch:
+    buffers = zip(strings.validity, strings.offsets, strings.values, strict=True)
+    arrays = [pa.Array.from_buffers(pa.string(), rows, list(map(pa.py_buffer, its))) for its in buffers]
+    return pa.RecordBatch.from_arrays(arrays, names)
 
 
 def _keys(kind: Kind) -> Keys:
-    """The fields in their order, then the object that holds the amounts."""
     names = [*kind.fields.values(), *filter(None, [kind.resources])]
     quoted = [f'"{name.rpartition(".")[2]}"'.encode() for name in names]
-    spelled = np.array(quoted, "S32").view(np.uint8).reshape(len(names), 32)
-    return Keys(spelled, np.array([len(key) for key in quoted]), len(kind.integers), len(kind.fields))
+    spelled, masks = (
+        np.array(texts, "S24").view(np.uint64).reshape(len(names), 3)
+        for texts in (quoted, [b"\xff" * len(key) for key in quoted])
+    )
+    return Keys(spelled, masks, np.array([len(key) for key in quoted]), len(kind.integers), len(kind.fields))
 
 
-def _blocks(file: IO[bytes]) -> Iterator[memoryview]:
-    return (block[3:] if bytes(block[:3]) == codecs.BOM_UTF8 else block for block in line_blocks(file, BLOCK_BYTES))
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    return (block.removeprefix(codecs.BOM_UTF8) for block in line_blocks(file, BLOCK_BYTES, PADDING))
 
 
-def _array_as_lines(file: IO[bytes]) -> Iterator[memoryview]:
+def _array_as_lines(file: IO[bytes]) -> Iterator[bytes]:
     """One array of objects, as BigQuery's console saves a result."""
     text = bytearray()
     for block in _blocks(file):
-        text += block
+        text += block.removesuffix(PADDING)
         if len(text) > LARGEST_ARRAY:
             raise UnreadableShardError(
                 f"it is one JSON array of over {LARGEST_ARRAY >> 20} MB. Write one object per line: jq -c '.[]' does."
@@ -65,5 +80,4 @@ def _array_as_lines(file: IO[bytes]) -> Iterator[memoryview]:
         objects = msgspec.json.decode(text.replace(b"\n", b" "), type=list[msgspec.Raw])
     except (msgspec.DecodeError, RecursionError):
         raise UnreadableShardError("it is not a whole JSON array (truncated or corrupt?). Download it again.") from None
-    for first in range(0, len(objects), BATCH_ROWS):
-        yield memoryview(b"\n".join(objects[first : first + BATCH_ROWS]))
+    yield from _blocks(io.BytesIO(b"\n".join(objects)))

@@ -4,17 +4,23 @@ Seven tenths of a usage row follow the last field that is kept. So once a line h
 checked for closing exactly the object that the line opened, which a line that is cut or run into the next does not.
 """
 
+from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64
 from numpy.typing import NDArray
 
 from perf_assets.traces.compiled import Integers, compiled
 
 Bytes: TypeAlias = NDArray[np.uint8]
+Words: TypeAlias = NDArray[np.uint64]
 
+_PADDING_BYTES = 32
+PADDING = bytes(_PADDING_BYTES)
+_EACH_BYTE = uint64(0x0101010101010101)
 BROKEN = 2**62
 """A position beyond the end of any line."""
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _SPACE, _NEWLINE = b'"\\:, \n'
@@ -24,50 +30,81 @@ _N, _U, _L = b"nul"
 _memchr = types.ExternalFunction("memchr", types.uintp(types.uintp, types.intc, types.uintp))
 
 
+class Text(NamedTuple):
+    """Lines that end in `PADDING`, so that three words can be read from any of their bytes."""
+
+    bytes: Bytes
+    words: Words
+
+
 class Keys(NamedTuple):
     """The keys of the row's own fields, then of the fields in its one nested object, then of that object."""
 
-    spelled: Bytes
-    """With their quotes."""
+    spelled: Words
+    """With their quotes, in three words each."""
+    masks: Words
     lengths: Integers
     first_nested: int
     fields: int
 
 
-@compiled
-def scan_lines(
-    text: Bytes, at: int, keys: Keys, spans: Integers, values: Bytes, offsets: NDArray[np.int32], validity: Bytes
-) -> tuple[int, int, int, bool]:
-    """Fills the buffers of an Arrow string array for each field, from the lines at `at` until the buffers are full.
+class Strings(NamedTuple):
+    """The buffers of an Arrow string array for each field."""
 
-    `spans` is room for two numbers a field. Returns where it stopped, the rows, the lines, and whether at a broken one.
-    """
-    rows = lines = 0
-    while at < len(text) and rows < offsets.shape[1] - 1:
-        newline = _memchr(text.ctypes.data + uint64(at), _NEWLINE, len(text) - at)
-        line_end = np.int64(newline - text.ctypes.data) if newline else len(text)
-        end = line_end
-        while end > at and text[end - 1] <= _SPACE:
+    validity: Bytes
+    offsets: NDArray[np.int32]
+    values: Bytes
+    words: Words
+    spans: Integers
+    """Where each field starts and stops in the present line."""
+
+
+class Stop(IntEnum):
+    END = 0
+    FULL = 1
+    BROKEN_LINE = 2
+
+
+def words_at_each_byte(values: Bytes) -> Words:
+    """A view of the same memory as overlapping words, for comparing and copying eight bytes at a time."""
+    return np.ndarray((*values.shape[:-1], values.shape[-1] - 7), np.uint64, values, strides=values.strides)
+
+
+@compiled
+def scan_lines(text: Text, at: int, keys: Keys, strings: Strings, rows: int) -> tuple[int, int, int, int]:
+    """Adds lines from `at` on to the `rows` in `strings`. Returns the position, the rows, the lines and a `Stop`."""
+    content, length, lines = text.bytes, len(text.bytes) - _PADDING_BYTES, 0
+    validity, offsets, values, words, spans = strings
+    while at < length:
+        newline = _memchr(content.ctypes.data + uint64(at), _NEWLINE, length - at)
+        end = line_end = np.int64(newline - content.ctypes.data) if newline else length
+        while end > at and content[end - 1] <= _SPACE:
             end -= 1
         if end > at:
-            if not _find_fields(text, at, end, keys, spans):
-                return at, rows, lines, True
+            is_full = rows == offsets.shape[1] - 1
             for field in range(keys.fields):
-                start, stop, filled = spans[field, 0], spans[field, 1], np.int64(offsets[field, rows])
-                for byte in range(stop - start):
-                    values[uint64(field), uint64(filled + byte)] = text[uint64(start + byte)]
-                offsets[field, rows + 1] = filled + stop - start
-                validity[field, rows >> 3] |= (stop > start) << (rows & 7)
+                is_full |= offsets[field, rows] + end - at + _PADDING_BYTES > values.shape[1]
+            if is_full:
+                return at, rows, lines, Stop.FULL.value
+            if not _find_fields(content, text.words, at, end, keys, spans):
+                return at, rows, lines, Stop.BROKEN_LINE.value
+            for field in range(keys.fields):
+                start, size, filled = spans[field, 0], spans[field, 1] - spans[field, 0], offsets[field, rows]
+                # At least three words, since a loop that ends as foreseen is quicker than one that copies less.
+                for byte in range(0, max(size, 24), 8):
+                    words[uint64(field), uint64(filled + byte)] = text.words[uint64(start + byte)]
+                offsets[field, rows + 1] = filled + size
+                validity[field, rows >> 3] |= (size > 0) << (rows & 7)
             rows += 1
         at = line_end + 1
         lines += 1
-    return at, rows, lines, False
+    return at, rows, lines, Stop.END.value
 
 
 @compiled
-def _find_fields(text: Bytes, at: int, end: int, keys: Keys, spans: Integers) -> bool:
+def _find_fields(text: Bytes, words: Words, at: int, end: int, keys: Keys, spans: Integers) -> bool:
     """Notes where each field's value starts and stops; an empty span is null. Returns whether the line is whole."""
-    _, lengths, first_nested, fields = keys
+    lengths, first_nested, fields = keys.lengths, keys.first_nested, keys.fields
     for field in range(fields):
         spans[field, 0] = spans[field, 1] = 0
     at = _after_spaces(text, at, end)
@@ -78,8 +115,8 @@ def _find_fields(text: Bytes, at: int, end: int, keys: Keys, spans: Integers) ->
     missing, key, is_nested = (1 << fields) - 1, 0, False
     while True:
         if text[uint64(at)] != _CLOSE:
-            key = _which_key(text, at, end, keys, key, is_nested)
-            at = at + lengths[key] if key >= 0 else _after_string(text, at, end)
+            key = _which_key(words, at, keys, key, is_nested)
+            at = at + lengths[key] if key >= 0 else _after_string(text, words, at, end)
             if at >= end:
                 return False
             at = _after_spaces(text, at, end)
@@ -89,7 +126,7 @@ def _find_fields(text: Bytes, at: int, end: int, keys: Keys, spans: Integers) ->
             if key == fields and text[uint64(start)] == _OPEN:
                 at, is_nested = _after_spaces(text, start + 1, end), True
                 continue
-            at = _after_value(text, start, end)
+            at = _after_value(text, words, start, end)
             if at >= end:
                 return False
             if key >= 0 and not _is_null(text, start, at):
@@ -113,23 +150,17 @@ def _find_fields(text: Bytes, at: int, end: int, keys: Keys, spans: Integers) ->
 
 
 @compiled
-def _which_key(text: Bytes, at: int, end: int, keys: Keys, last: int, is_nested: bool) -> int:
+def _which_key(words: Words, at: int, keys: Keys, last: int, is_nested: bool) -> int:
     """The number of the key that starts at `at`, or -1. The search starts after the `last` one found."""
-    spelled, lengths, first_nested, fields = keys
+    spelled, masks, lengths, first_nested, fields = keys
     key = last
     for _ in range(len(lengths)):
         key = key + 1 if key + 1 < len(lengths) else 0
-        length = lengths[uint64(key)]
-        if (
-            at + length < end
-            and text[uint64(at + length - 1)] == _QUOTE
-            and (first_nested <= key < fields) == is_nested
-        ):
-            byte = 0
-            while byte < length and text[uint64(at + byte)] == spelled[uint64(key), uint64(byte)]:
-                byte += 1
-            if byte == length:
-                return key
+        difference = uint64(0)
+        for word in range(3):
+            difference |= words[uint64(at + 8 * word)] & masks[uint64(key), word] ^ spelled[uint64(key), word]
+        if not difference and (first_nested <= key < fields) == is_nested:
+            return key
     return -1
 
 
@@ -150,22 +181,36 @@ def _after_spaces(text: Bytes, at: int, end: int) -> int:
 
 
 @compiled
-def _after_string(text: Bytes, at: int, end: int) -> int:
+def _after_string(text: Bytes, words: Words, at: int, end: int) -> int:
     if text[uint64(at)] != _QUOTE:
         return BROKEN
     at += 1
-    while at < end and text[uint64(at)] != _QUOTE:
-        at += 2 if text[uint64(at)] == _BACKSLASH else 1
-    return at + 1 if at < end else BROKEN
+    while at < end:
+        found = _bytes_equal(words[uint64(at)], _QUOTE) | _bytes_equal(words[uint64(at)], _BACKSLASH)
+        if not found:
+            at += 8
+            continue
+        at += np.int64(trailing_zeros(found)) >> 3
+        if text[uint64(at)] == _QUOTE:
+            return at + 1 if at < end else BROKEN
+        at += 2
+    return BROKEN
 
 
 @compiled
-def _after_value(text: Bytes, at: int, end: int) -> int:
+def _bytes_equal(word: np.uint64, byte: int) -> np.uint64:
+    """A word whose lowest set bit lies in the first byte that equals `byte`, or 0."""
+    difference = word ^ _EACH_BYTE * uint64(byte)
+    return (difference - _EACH_BYTE) & ~difference & _EACH_BYTE * uint64(0x80)
+
+
+@compiled
+def _after_value(text: Bytes, words: Words, at: int, end: int) -> int:
     first = text[uint64(at)]
     if first == _QUOTE:
-        return _after_string(text, at, end)
+        return _after_string(text, words, at, end)
     if (first == _OPEN) | (first == _OPEN_LIST):
-        return _after_brackets(text, at, end)
+        return _after_brackets(text, words, at, end)
     start, byte = at, first
     # A number or a literal runs up to a space, a quote, a comma, a colon or a brace.
     while _QUOTE < byte < _OPEN and byte != _COMMA and byte != _COLON:
@@ -175,12 +220,12 @@ def _after_value(text: Bytes, at: int, end: int) -> int:
 
 
 @compiled
-def _after_brackets(text: Bytes, at: int, end: int) -> int:
+def _after_brackets(text: Bytes, words: Words, at: int, end: int) -> int:
     depth = 0
     while at < end:
         byte = text[uint64(at)]
         depth += (byte == _OPEN) + (byte == _OPEN_LIST) - (byte == _CLOSE) - (byte == _CLOSE_LIST)
-        at = _after_string(text, at, end) if byte == _QUOTE else at + 1
+        at = _after_string(text, words, at, end) if byte == _QUOTE else at + 1
         if depth == 0:
             return at
     return BROKEN

@@ -68,7 +68,7 @@ def identify(file: IO[bytes], table: str | None) -> Layout:
         return _parquet(file, table)
 
     blocks = line_blocks(file, SAMPLE_BYTES)
-    sample = bytes(next(blocks, b""))
+    sample = next(blocks, b"")
     is_whole = len(sample) < SAMPLE_BYTES
     rows = round(sample.count(b"\n") * (1 if is_whole else size * unpacked_ratio(file) / len(sample)))
     text = sample[: 1 << 16].decode("utf-8-sig", errors="replace")

@@ -87,7 +87,7 @@ def _csv(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
             column_names=[str(position) for position in range(layout.width)],
         )
         # A header that ends the file without a line break cannot be skipped.
-        text = block if number or block[-1] == ord("\n") else bytes(block) + b"\n"
+        text = block if number or block[-1] == ord("\n") else block + b"\n"
         try:
             rows = pyarrow.csv.read_csv(pa.BufferReader(text), reading, dialect, as_text)
         except pa.ArrowInvalid:

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-import pyarrow as pa
 from isal import igzip
 from isal.igzip_lib import IsalError
 
 from perf_assets.errors import BadInputError
 
-USUAL_LINE = 16 << 10
 LONGEST_LINE = 4 << 20
 # Google's shards unpack to under ten times their size.
 MOST_UNPACKED_RATIO = 200
@@ -28,30 +26,26 @@ class NotAShardError(UnreadableShardError):
     """Neither the file's name nor its fields are those of a table of the traces."""
 
 
-def line_blocks(file: IO[bytes], size: int = 1 << 20) -> Iterator[memoryview]:
-    """Blocks of `size` bytes and the rest of their last line. Only the last block is shorter."""
+def line_blocks(file: IO[bytes], size: int = 1 << 20, padding: bytes = b"") -> Iterator[bytes]:
+    """Blocks of `size` bytes, the rest of their last line and `padding`. Only the last block is shorter."""
     file.seek(0)
     is_packed = file.read(2) == GZIP_MAGIC
     file.seek(0)
     stream = igzip.open(file) if is_packed else file  # type: ignore[no-untyped-call]
     unpacked = 0
     try:
-        while filled := stream.readinto((buffer := _allocate(size + USUAL_LINE))[:size]):  # type: ignore[union-attr]
+        while start := stream.read(size):
             rest = stream.readline(LONGEST_LINE)
             if len(rest) == LONGEST_LINE:
                 raise UnreadableShardError(
                     f"a line is longer than {LONGEST_LINE >> 20} MB. Write one row on each line."
                 )
-            if len(rest) > USUAL_LINE:
-                buffer = memoryview(bytes(buffer[:filled]) + rest)
-            else:
-                buffer[filled : filled + len(rest)] = rest
-            unpacked += filled + len(rest)
+            unpacked += len(start) + len(rest)
             if unpacked > max(ALWAYS_UNPACKED, MOST_UNPACKED_RATIO * file.tell()):
                 raise UnreadableShardError(
                     f"it unpacks to over {MOST_UNPACKED_RATIO} times its size. If that is right, unpack it first."
                 )
-            yield buffer[: filled + len(rest)]
+            yield b"".join((start, rest, padding))
     except EOFError:
         raise UnreadableShardError("the gzip stream ends early (incomplete download?). Download it again.") from None
     except (IsalError, gzip.BadGzipFile) as error:  # type: ignore[misc]
@@ -79,8 +73,3 @@ def as_corrupt_parquet() -> Iterator[None]:
     except (OSError, UnicodeDecodeError) as error:
         cause = " ".join(str(error).split())
         raise UnreadableShardError(f"the Parquet file is corrupt ({cause:.200}). Download it again.") from None
-
-
-def _allocate(size: int) -> memoryview:
-    # Arrow's pool reuses its pages. Inflating into fresh ones takes half as long again.
-    return memoryview(pa.allocate_buffer(size)).cast("B")
