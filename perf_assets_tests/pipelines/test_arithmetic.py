@@ -8,12 +8,13 @@ import pytest
 
 from perf_assets.benchmarks.pipelines.charts import breakdown, timeline
 from perf_assets.benchmarks.pipelines.export import pipelines_csv
-from perf_assets.benchmarks.pipelines.figures import find_timeline, frames
+from perf_assets.benchmarks.pipelines.figures import find_timeline, frames, run_charts
 from perf_assets.benchmarks.pipelines.kubernetes import Pod
 from perf_assets.benchmarks.pipelines.metrics import measurements
 from perf_assets.benchmarks.pipelines.model import PipelineRun, Task, pipeline_rows, run_row, task_rows
+from perf_assets.benchmarks.pipelines.tables import PIPELINE_SERVERS, TABLES
 from perf_assets.benchmarks.pipelines.tekton import tekton_object
-from perf_assets.charts import to_svg
+from perf_assets.charts import specification, to_svg
 from perf_assets.engines.tekton.watch_clock import WatchClock
 from perf_assets.errors import BadInputError
 from perf_assets.store import Provenance
@@ -211,6 +212,18 @@ def test_the_watch_clock_charges_a_pods_wait_for_its_ready_mark_to_the_controlle
     assert pick(row, *(f"watch_critical_{phase}" for phase in PHASES)) == [2.25, 0.75, 2.125, 0.625]
     assert pick(row, "overhead_s", "watch_overhead_s") == [3, 3.625]
     assert WatchClock().retimed(stamped) is None
+
+
+def test_long_benchmarks_and_large_runs_can_be_drawn():
+    tasks = [stepped(f"t{n}", 1, 2, 3, 4, 5 + (n == 1299)) for n in range(1300)]
+    rows = pipeline_rows([("r", run(7, *tasks, submitted_at=at(0), wait_s=7))])
+    rows[PIPELINE_SERVERS] = [
+        {"server": server, "sampled_at": at(n), "queue_depth": 9 * (n == 1234)} for n in range(3000) for server in "ab"
+    ]
+    charts = run_charts(*(table.conform(rows.get(table, [])).to_pandas() for table in TABLES))
+    assert "1,000 of 1,300 attempts" in str(specification(charts["timeline-p-1"])["title"])
+    assert "t1299" in set(charts["timeline-p-1"].data["line"])
+    assert "'queue_depth': 9" in str(specification(charts["servers"]))
 
 
 def test_the_timeline_shows_the_phases_and_the_critical_path(store):

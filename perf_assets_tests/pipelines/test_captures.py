@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from perf_assets.benchmarks.pipelines.captures import Document, holds_runs, read_captures
+from perf_assets.benchmarks.pipelines.captures import Document, holds_runs, may_hold_runs, read_captures
 from perf_assets.benchmarks.pipelines.model import run_row, task_rows
 from perf_assets.errors import BadInputError
 from perf_assets_tests.pipelines import kfp_records
@@ -196,6 +196,11 @@ def test_argos_own_example_has_an_attempt_for_each_pod(cli, shared, rows):
         ("step1", 3, "succeeded", 1, 7, "pod"),
     ]
     assert rows("SELECT backend, pipeline, retry_count FROM pipeline_runs") == [("argo", "dag-with-retries", 2)]
+
+
+def test_yaml_as_powershell_saves_it_is_recognised():
+    assert may_hold_runs("apiVersion: argoproj.io/v1alpha1".encode("utf-16"))
+    assert not may_hold_runs(b"apiVersion: apps/v1")
 
 
 def kfp_workflow():

@@ -72,7 +72,8 @@ class _Found(NamedTuple):
 
 def may_hold_runs(content: bytes) -> bool:
     """Whether a file is worth parsing as YAML. The pods of both engines carry these names in their labels."""
-    return bool(re.search(rb"tekton\.dev/|argoproj\.io/", content))
+    # PowerShell saves kubectl's output as UTF-16, which YAML allows.
+    return bool(re.search(rb"tekton\.dev/|argoproj\.io/", content.replace(b"\0", b"")))
 
 
 def holds_runs(content: Any) -> bool:

@@ -13,6 +13,8 @@ from perf_assets.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 
 WIDTH, LABEL_WIDTH = 560, 200
 MOST_BARS = 60
+MOST_ATTEMPTS = 1000
+"""In a timeline. Altair takes 5,000 rows, and each attempt has four."""
 CLOCKS = {"watch": "Timed by the arrival of watch events", "server": "Timed by the engine's own stamps"}
 PHASE_COLOURS = dict(zip(PHASE_WORDS.values(), (ORANGE, SKY, BLUE, RED), strict=True))
 TIMELINE_COLOURS = {"whole run": GREY, **PHASE_COLOURS, "task, phases unknown": GREEN}
@@ -38,6 +40,8 @@ def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
     """One row of `pipeline_runs` as a bar, above the phases of each attempt. `tasks` may hold other runs' too."""
     own = tasks[tasks["pipeline_run_id"] == run["pipeline_run_id"]].sort_values(["started_at", "task", "attempt"])
     prefix = WATCH if pd.notna(run[f"{WATCH}overhead_s"]) else ""
+    count, is_critical = len(own), own[f"{prefix}is_critical"].eq(True).fillna(False)
+    own = own[is_critical.astype(int).rank(method="first", ascending=False) <= MOST_ATTEMPTS]
     bars = pd.DataFrame(_timeline_bars(run, own, prefix)).astype({"start": float, "end": float})
     # What had not ended goes on for as long as the run was followed.
     latest = pd.Series([bars["start"].max(), bars["end"].max(), 0 if pd.notna(bars["end"][0]) else run["wait_s"]]).max()
@@ -54,6 +58,7 @@ def timeline(run: "pd.Series", tasks: pd.DataFrame) -> alt.Chart:
     notes = [CLOCKS["watch" if prefix else "server"] + "."]
     notes += ["Tasks off the critical path are pale."] * bool(bars["is_pale"].any())
     notes += ["Steps include the pod's start."] * bool((own["steps_source"] == "pod").any())
+    notes += [f"{len(own):,} of {count:,} attempts."] * (len(own) < count)
     span = alt.Scale(domain=[min(bars["start"].min(), 0), bars["drawn_end"].max() or 1], nice=False)
     labels = alt.Axis(labelLimit=LABEL_WIDTH) if len(lines) <= MOST_BARS else None
     chart: alt.Chart = (

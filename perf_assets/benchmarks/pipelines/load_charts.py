@@ -1,5 +1,7 @@
 """The engine under load, drawn from frames of `pipeline_loads`, `pipeline_servers` and `pipeline_runs` rows."""
 
+import math
+
 import altair as alt
 import pandas as pd
 
@@ -10,6 +12,7 @@ from perf_assets.charts import GREY, RED
 
 PANEL_WIDTH, PANEL_HEIGHT = 215, 170
 STRIP_WIDTH, STRIP_HEIGHT = 680, 62
+MOST_POINTS = 2000
 SERVER_FIGURES = {
     "cpu_cores": "CPU cores",
     "memory_mb": "memory, MB",
@@ -68,7 +71,7 @@ def server_chart(servers: pd.DataFrame, runs: pd.DataFrame) -> alt.VConcatChart:
     span = alt.Scale(domain=[0, max(servers["seconds"].max(), under_way["seconds"].max(), 1)], nice=False)
 
     def strip(rows: pd.DataFrame) -> alt.Chart:
-        chart = alt.Chart(rows, width=STRIP_WIDTH, height=STRIP_HEIGHT)
+        chart = alt.Chart(_peaks(rows), width=STRIP_WIDTH, height=STRIP_HEIGHT)
         return chart.encode(alt.X("seconds:Q", scale=span, title=None))
 
     count = alt.Y("runs:Q", title="runs", axis=whole_numbers(under_way["runs"].max()))
@@ -83,3 +86,13 @@ def server_chart(servers: pd.DataFrame, runs: pd.DataFrame) -> alt.VConcatChart:
             strips.append(lines.encode(alt.Y(f"{column}:Q", title=title, axis=axis), alt.Color("server:N", title=None)))
     strips[-1] = strips[-1].encode(alt.X("seconds:Q", scale=span, title="seconds since the first reading"))
     return alt.VConcatChart(vconcat=strips, title="The servers while the pipelines ran", spacing=8)
+
+
+def _peaks(rows: pd.DataFrame) -> pd.DataFrame:
+    """At most about `MOST_POINTS` rows: for each server, the greatest of every few in a row."""
+    if len(rows) <= MOST_POINTS:
+        return rows
+    servers = ["server"] if "server" in rows else []
+    ordered = rows.sort_values([*servers, "seconds"], ignore_index=True)
+    bins = ordered.assign(bin=ordered.index // math.ceil(len(rows) / MOST_POINTS))
+    return bins.groupby([*servers, "bin"]).max().reset_index().drop(columns="bin")
