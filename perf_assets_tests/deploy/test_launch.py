@@ -19,6 +19,8 @@ from perf_assets_tests.kubernetes import as_list
 from perf_assets_tests.platform.ui import graphql
 from perf_assets_tests.support import free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "only-in-the-secret"
 PROGRAMS = Path(sys.executable).parent
 IN_NAMESPACE = f"--namespace={NAMESPACE}"

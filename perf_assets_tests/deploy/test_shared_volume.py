@@ -14,6 +14,8 @@ from perf_assets.benchmarks.tables import BENCHMARK_METRICS, BENCHMARK_RUNS
 from perf_assets.catalog import open_store
 from perf_assets.store import Provenance, generations
 
+pytestmark = pytest.mark.slow
+
 WRITES = 6
 CLOCK_ERRORS_S = (0, 0, -120, 120)
 

@@ -97,6 +97,7 @@ def test_the_csv_has_the_fifteen_columns_with_correct_arithmetic(stored):
     assert long[:5] == ["long", "Failed", "", "", "25:00:00"]
 
 
+@pytest.mark.slow
 def test_the_export_commands(stored, cli, tmp_path):
     cli("export", "pipelines-csv", "r", "--separator", "tab", "--seconds", "--output", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[2].split("\t")[:5] == ["long", "Failed", "", "", "90000.0"]

@@ -110,6 +110,7 @@ def test_bad_captures_are_named():
         read(item("TaskRun", "t", status()))
 
 
+@pytest.mark.slow
 def test_importing_real_captures(cli, shared, rows):
     folders = [shared / "data" / "pipelines" / name for name in ("tekton-dashboard", "retryable-pipeline")]
     assert "LICENSE" not in cli("import", *folders).stderr
@@ -129,6 +130,7 @@ def test_importing_real_captures(cli, shared, rows):
 
 
 @pytest.mark.parametrize(("name", "lengths"), [("idle", [(2, 22)]), ("loaded", [(2, 119), (3, 1)])])
+@pytest.mark.slow
 def test_on_the_real_controller_steps_take_2_s_and_the_phases_add_up(cli, shared, rows, name, lengths):
     cli("import", shared / "data/pipelines/tekton-controller" / f"{name}.json")
     assert (
@@ -161,6 +163,7 @@ def test_a_nested_run_is_a_task_of_its_parent_and_a_run_of_its_own(shared):
     }
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_is_pending_and_the_others_are_judged(cli, shared, rows):
     assert "Failed" not in cli("import", case(shared, "still-running")).stderr
     assert rows("SELECT status, count(*) FROM benchmark_runs GROUP BY 1 ORDER BY 1") == [
@@ -188,6 +191,7 @@ def test_using_a_result_is_waiting_for_its_task():
     assert [(row["ready_s"], row["is_critical"]) for row in task_rows(run)] == [(0, True), (0, False), (2, True)]
 
 
+@pytest.mark.slow
 def test_argos_own_example_has_an_attempt_for_each_pod(cli, shared, rows):
     cli("import", shared / "data/pipelines/argo/dag_retry_succeeded.yaml")
     assert rows("SELECT task, attempt, status, controller_s, steps_s, steps_source FROM pipeline_tasks ORDER BY 2") == [

@@ -107,7 +107,7 @@ def _predecessors(tasks: Sequence["Task"], spans: dict[int, Interval]) -> Iterat
         yield position, max(candidates, key=lambda other: (spans[other][::-1], other), default=None)
 
 
-def _through_skipped(names: Iterable[str], skipped: dict[str, Sequence[str]]) -> set[str]:
+def _through_skipped(names: Iterable[str], skipped: dict[str, tuple[str, ...]]) -> set[str]:
     """A task that waits for a skipped one waits for what that one waited for."""
     found, pending = set(), list(names)
     while pending:

@@ -195,7 +195,7 @@ def _tasks(run: TektonObject, children_of: FindChildren, pod_named: FindPod) -> 
             elif kind == "custom":
                 yield replace(task, steps_source="task")
             else:
-                yield _with_steps(task, state, child and child.metadata.creation_timestamp, pod_named)
+                yield _with_steps(task, state, child.metadata.creation_timestamp if child else None, pod_named)
     for name, reason in skipped.items():
         yield Task(name, "skipped", reason=reason, after=dependencies.get(name))
 

@@ -76,7 +76,8 @@ class KfpBackend:
             retry=tenacity.retry_if_result(lambda read: read[1] and not (self._gives_no_tasks and not read[0].tasks)),
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        run, is_behind = waiting(with_retries, get)
+        last_read: tuple[PipelineRun, bool] = waiting(with_retries, get)
+        run, is_behind = last_read
         if run.status == "succeeded" and all(each.status == "unknown" for each in run.tasks or ()):
             if not self._gives_no_tasks:
                 log.warning("%s gives no tasks for its runs, so task times are left empty.", self._client.http.where)
