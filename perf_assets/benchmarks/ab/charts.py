@@ -55,10 +55,12 @@ def _ratios(rows: Sequence[Judged], tolerance_percent: float) -> alt.LayerChart:
 
 
 def _runs(row: Judged, runs: pd.DataFrame) -> alt.Chart:
+    last = int(runs["pair"].max())
+    pairs = list(range(1, last + 1, 1 + last // 21))
     chart: alt.Chart = alt.Chart(runs, width=WIDTH, height=80, title=f"{row.name}, run by run").mark_line(point=True)
     return chart.encode(
         x=alt.X(
-            "pair:Q", title="Pair", scale=alt.Scale(zero=False, nice=False), axis=alt.Axis(tickMinStep=1, format="d")
+            "pair:Q", title="Pair", scale=alt.Scale(zero=False, nice=False), axis=alt.Axis(values=pairs, format="d")
         ),
         y=alt.Y("value:Q", title=row.unit, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=3)),
         color=alt.Color("side:N", title=None, scale=alt.Scale(range=[BLUE, ORANGE]), legend=alt.Legend(orient="right")),

@@ -118,7 +118,7 @@ def _over_time(timeline: pd.DataFrame) -> alt.LayerChart:
 
 def _failures(timeline: pd.DataFrame) -> alt.Chart:
     bars = timeline[["start_s", "failed"]].assign(end_s=timeline["start_s"] + timeline["length_s"])
-    y = alt.Y("failed:Q", title="Requests", axis=alt.Axis(tickMinStep=1, tickCount=3))
+    y = alt.Y("failed:Q", title="Requests", axis=alt.Axis(tickCount=min(3, int(bars["failed"].max()))))
     chart: alt.Chart = alt.Chart(bars, width=WIDTH, height=60, title="Failures").mark_rect(color=RED)
     return chart.encode(x=_time_axis("start_s:Q", timeline), x2="end_s:Q", y=y, y2=alt.datum(0))
 
