@@ -11,7 +11,7 @@ from perf_assets.history.findings import LOOKBACK_RUNS, Finding, Rule
 from perf_assets.history.gate import judge_suite
 from perf_assets.history.interval import BASELINE_RUNS
 from perf_assets.history.noise import median
-from perf_assets.history.order import RunEntry, in_order
+from perf_assets.history.order import RunEntry, in_order, time_of
 from perf_assets.history.series import Series, relative_change, severity
 from perf_assets.history.state import History
 
@@ -73,8 +73,10 @@ def detect_changes(history: History) -> list[dict[str, Any]]:
                 "parameters_id": series.parameters_id,
             }
             found.append((run, severity(series, change.before, change.after), row))
-    age = {run.revision: place for place, run in enumerate(in_order(list({run for run, _, _ in found})))}
-    found.sort(key=lambda each: (-age[each[0].revision], -each[1]))
+    # Suites that share a revision share its place, unless their times differ.
+    in_time = in_order(list({run for run, _, _ in found}))
+    age = {(run.revision, time_of(run)): place for place, run in enumerate(in_time)}
+    found.sort(key=lambda each: (-age[each[0].revision, time_of(each[0])], -each[1]))
     return [row | {"ordinal": ordinal} for ordinal, (_, _, row) in enumerate(found, start=1)]
 
 

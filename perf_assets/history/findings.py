@@ -33,6 +33,13 @@ class Finding:
         return bool(self.interval and self.series.better)
 
     @property
+    def hides_doubling(self) -> bool:
+        """Whether the noise is so wide that twice the time, or half the rate, would pass too."""
+        if self.verdict != "within noise" or not self.interval or self.interval.baseline <= 0:
+            return False
+        return not self.interval.side(self.interval.baseline * (2 if self.series.better == "lower" else 0.5))
+
+    @property
     def relative_change(self) -> float | None:
         return None if self.baseline is None or self.value is None else relative_change(self.baseline, self.value)
 

@@ -112,6 +112,9 @@ def judge_suite(history: History, run: RunEntry, base_ids: set[str] | None = Non
     last_runs = {each.setting: each for each in together} | {run.setting: run}
 
     errors, skipped = [each.error for each in last_runs.values() if each.error], {}
+    for setting, each in {timeline[place].setting: timeline[place] for place in selection.judged}.items():
+        if each.error and setting not in last_runs:
+            skipped[f"Run {each.run_id}, with other settings"] = FAILED_CASE + each.error
     for setting, each in last_runs.items():
         before = _skipped(last_bases[setting]) if setting in last_bases else None
         for case, reason in _skipped(each).items():

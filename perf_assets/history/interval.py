@@ -18,6 +18,7 @@ BASELINE_RUNS = 3
 NOISE_RUNS = 30
 LEAST_STEPS = 2
 """From one run to the next. With fewer, nothing shows the noise."""
+FEW_RUNS = 5
 LEAST_REVISIONS = 8
 """That show the noise between revisions. Among fewer, true shifts would pass for it."""
 FALSE_ALARM_RATE = 0.03
@@ -91,13 +92,20 @@ def predict(
 def _noise(groups: Sequence[Sequence[float]], *, in_ratios: bool) -> float:
     """One run's standard deviation, from the differences between runs one and two apart, which show drift too."""
     ranges: list[float] = []
+    deviations: list[float] = []
     for group in groups:
         levels = list(map(math.log, group)) if in_ratios else group
+        if 2 < len(levels) <= FEW_RUNS:
+            deviations += [abs(level - median(levels)) for level in levels]
         for lag in (1, 2):
             ranges += [abs(new - old) for old, new in zip(levels, levels[lag:], strict=False)]
     ranges.sort()
     # Winsorised, so that neither a spike nor a shift widens the interval. Rounded values often have a median of zero.
     cap = 3 * (ranges[(len(ranges) - 1) // 2] or ranges[3 * (len(ranges) - 1) // 4])
+    if deviations:
+        # Among so few runs one spike is part of most ranges, but it does not move their median deviation.
+        cap = min(cap, 10 * median(deviations))
+    # For normal noise, this factor turns the capped mean into the standard deviation.
     return 0.905 * sum(size if size < cap else cap for size in ranges) / len(ranges)
 
 

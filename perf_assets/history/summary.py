@@ -137,6 +137,9 @@ def _left_out(gate: Gate) -> Iterator[str]:
         found = (finding for suite in gate.suites for finding in suite.findings if finding.verdict == verdict)
         if metrics := [qualified(finding.series.suite, finding.series.name) for finding in found]:
             yield f"{reason}: {names(metrics)}"
+    noisy = (finding.series for suite in gate.suites for finding in suite.findings if finding.hides_doubling)
+    if metrics := [qualified(series.suite, series.name) for series in noisy]:
+        yield f"Too noisy to show even a doubling: {names(metrics)}"
     for suite in gate.suites:
         for case, why in list(suite.skipped.items())[:MOST_ROWS]:
             yield markdown_text(f"{qualified(suite.run.suite, case)}: {why}")

@@ -1,17 +1,21 @@
 """What is judged against what, what is said of the rest, and accepting."""
 
 import itertools
+import re
 
 import pytest
 
 from perf_assets.errors import BadInputError
-from perf_assets.history.decisions import acceptances, amend, withdrawals
+from perf_assets.history.decisions import acceptances, amend, directions, withdrawals
+from perf_assets.history.importers.tables import IMPORTED_RUNS, METRIC_RENAMES
 from perf_assets.history.policy import Policy, read_policy
 from perf_assets.history.review import review
 from perf_assets.history.summary import first_line, summarise
-from perf_assets.history.tables import ACCEPTED_SHIFTS
+from perf_assets.history.tables import ACCEPTED_SHIFTS, METRIC_DIRECTIONS
+from perf_assets.store import Provenance
 from perf_assets_tests.history.builders import add_runs, detected, found, noisy
 from perf_assets_tests.imports.support import import_into, ray_file, write
+from perf_assets_tests.support import ROOT
 
 STEADY = {"latency": noisy((100, 10), noise=0.01)}
 
@@ -157,6 +161,13 @@ def test_a_failed_run_outranks_everything_until_one_succeeds(store):
     assert review(store).outcome == "passed"
 
 
+def test_a_failure_on_one_machine_is_named_though_another_succeeded_later(store):
+    add_runs(store, STEADY)
+    add_runs(store, {"latency": [100]}, first=10, revision="new", environment_name="arm", error="No space.")
+    add_runs(store, {"latency": [100]}, first=11, revision="new")
+    assert "- Run suite-10, with other settings: failed: No space." in summarise(review(store))
+
+
 def test_a_case_that_always_fails_is_named_and_one_that_begins_to_fails_the_gate(store):
     add_runs(store, STEADY, skipped={"gpu": "failed: no device"})
     assert (review(store).outcome, "- gpu: failed: no device" in summarise(review(store))) == ("passed", True)
@@ -229,3 +240,37 @@ def test_names_stay_text_in_the_summary(store):
     summary = summarise(review(store))
     assert r"| \[x\](y)' | a\|b\</script\>\` | +" in summary
     assert "<b>" not in summary
+
+
+def test_a_renamed_metric_keeps_its_direction_and_acceptances(store):
+    add_runs(store, {"old": noisy((100, 20), (130, 1))}, better=None)
+    amend(store, METRIC_DIRECTIONS, directions(store, "old", "lower"), [])
+    accept(store, "r20", "Intended.")
+    store.publish(
+        Provenance("metric_renames"), {METRIC_RENAMES: [{"suite": "suite", "old_name": "old", "new_name": "new"}]}
+    )
+    add_runs(store, {"new": [130]}, first=21, better=None)
+    assert review(store).outcome == "passed"
+    assert [row["name"] for row in withdraw(store, "r20")] == ["new"]
+    assert found(review(store)) == [("new", "r20")]
+
+
+def test_tables_imported_by_the_first_release_keep_their_branch_and_history(store, tmp_path):
+    add_runs(store, STEADY, parameters={"branch": "main"}, environment={"name": "ci"})
+    add_runs(store, {"latency": [50] * 3}, first=10, parameters={"branch": "fast"}, environment={"name": "ci"})
+    store.publish(
+        Provenance("old"), {IMPORTED_RUNS: [{"run_id": f"suite-{run}", "format": "csv"} for run in range(13)]}
+    )
+    new = table(
+        tmp_path / "suite.csv",
+        ("new", "2024-06-01", "latency", 101, "lower", "ms"),
+        header="revision,time,metric,value,better,unit",
+    )
+    import_into(store, new, branch="main", environment="ci")
+    assert first_line(review(store)) == "No regression in 1 metric: main at new against main at r9"
+
+
+def test_the_manuals_python_example_runs(store, capsys):
+    add_runs(store, {"a": [100] * 19 + [130], "b": [1] * 10 + [2] * 10})
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/history.md").read_text(), re.DOTALL)[1], {})
+    assert capsys.readouterr().out == "a 100.0 130.0\nb r10 1.0 2.0\n"

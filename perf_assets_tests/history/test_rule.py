@@ -50,6 +50,8 @@ def test_the_more_metrics_a_suite_has_the_more_a_regression_must_stand_out():
         pytest.param([(100, 10), (5000, 1), (100, 18), (130, 1)], "r29", id="one wild run does not blind it"),
         pytest.param([(100, 5), (150, 1), (100, 10), (150, 1), (100, 12), (130, 1)], "r29", id="spikes excuse nothing"),
         pytest.param([(100, 3), (140, 1)], "r3", id="a large move shows after three runs"),
+        pytest.param([(200, 1), (100, 2), (200, 1)], "r3", id="also if the first of them was slow"),
+        pytest.param([(100, 2), (300, 1), (100, 2), (200, 1)], "r5", id="or one in the midst of five"),
     ],
 )
 def test_what_fails_the_gate(levels, since):
@@ -59,6 +61,10 @@ def test_what_fails_the_gate(levels, since):
 def test_a_regression_of_one_run_says_to_run_it_again():
     assert "run it again" in summarise(gate_for([noisy((100, 29), (130, 1))]))
     assert "run it again" not in summarise(gate_for([noisy((100, 28), (130, 2))]))
+
+
+def test_a_metric_too_noisy_to_show_a_doubling_is_named():
+    assert "even a doubling: m001\n" in summarise(gate_for([noisy((100, 30)), noisy((100, 30), noise=0.5)]))
 
 
 def test_counts_that_tick_now_and_then_do_not_excuse_a_timing():
