@@ -1,3 +1,6 @@
+import json
+
+import numpy as np
 import pytest
 
 from perf_assets.report.page import build_report
@@ -14,6 +17,27 @@ class Reader:
     def texts(self, selector):
         self.wait()
         return [" ".join(text.split()) for text in self.page.locator(selector).all_text_contents()]
+
+    def on_a_phone(self):
+        """Reloads in a phone's window, which nothing may overflow. Returns the scale at which each figure is shown."""
+        self.page.set_viewport_size({"width": 390, "height": 800})
+        self.page.reload()
+        self.wait()
+        assert self.page.evaluate("document.documentElement.scrollWidth") == 390
+        return self.page.locator("figure svg").evaluate_all(
+            "all => all.map(svg => svg.clientWidth / svg.viewBox.baseVal.width)"
+        )
+
+    def brightness(self, selector):
+        """Each pixel's green, from 0 to 255, as the screen shows it."""
+        decode = """async (bytes) => {
+            const picture = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+            const context = new OffscreenCanvas(picture.width, picture.height).getContext("2d");
+            context.drawImage(picture, 0, 0);
+            const pixels = context.getImageData(0, 0, picture.width, picture.height).data;
+            return JSON.stringify([...pixels.filter((_, at) => at % 4 === 1)]);
+        }"""
+        return np.array(json.loads(self.page.evaluate(decode, list(self.page.locator(selector).first.screenshot()))))
 
     def rows(self, selector):
         return [
@@ -32,7 +56,7 @@ def browser():
 def read(browser, store, tmp_path):
     """Opens the store's report from a file. Any error, dialog, request or undrawn chart fails the test."""
     faults = []
-    with browser.new_context(viewport={"width": 1400, "height": 1000}) as context:
+    with browser.new_context(viewport={"width": 1400, "height": 1000}, has_touch=True) as context:
         context.set_default_timeout(120_000)
         page = context.new_page()
         page.on("pageerror", faults.append)

@@ -22,6 +22,7 @@ class CapacityCurve(NamedTuple):
     title: str
     subtitle: str
     chart: alt.LayerChart
+    run_id: str
 
 
 def load_charts(recorder: Recorder) -> dict[str, alt.VConcatChart | alt.LayerChart | None]:
@@ -53,7 +54,8 @@ def capacity_curves(connection: DuckDBPyConnection) -> list[CapacityCurve]:
         trials = connection.execute("SELECT * FROM http_capacity WHERE run_id = ? ORDER BY trial", [run_id]).df()
         settings = json.loads(parameters)
         title = f"Capacity of {settings.get('url') or settings.get('app')}"
-        curves.append(CapacityCurve(title, f"Revision {revision}, {started_at:%Y-%m-%d}", capacity_chart(trials)))
+        subtitle = f"Revision {revision}, {started_at:%Y-%m-%d}"
+        curves.append(CapacityCurve(title, subtitle, capacity_chart(trials), run_id))
     return curves
 
 

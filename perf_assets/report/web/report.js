@@ -1,138 +1,77 @@
-// Names reach the page only as text or as chart data, never as markup.
+// The view is kept in the address, as #series?words=…&suite=…&kind=…&id=…&shown=…&pin=…&run=…
 const FIRST_CARDS = 9;
 const MORE_CARDS = 30;
-const data = JSON.parse(document.getElementById("data").textContent);
 
-// Charts are drawn one at a time, so that the page answers in between.
-const waiting = [];
-const drawn = new WeakMap();
-let drawing = false;
-
-async function drawWaiting() {
-  if (drawing) return;
-  drawing = true;
-  document.body.ariaBusy = "true";
-  while (waiting.length) {
-    await new Promise((resume) => setTimeout(resume));
-    const [element, specification] = waiting.shift();
-    if (!element.isConnected) continue;
-    try {
-      drawn.set(element, await vegaEmbed(element, specification, { actions: false, renderer: "svg" }));
-    } catch (error) {
-      element.textContent = `This chart could not be drawn: ${error.message}`;
-    }
-  }
-  drawing = false;
-  document.body.ariaBusy = "false";
-}
-
-function addLineage(details, sources) {
-  const show = () => details.append(...sources.map((id) => document.getElementById(`source-${id}`).content.cloneNode(true)));
-  details.addEventListener("toggle", show, { once: true });
-}
-
-function pointsOf(series) {
-  let position = 0;
-  return series.values.map((value, index) => {
-    position += series.steps[index];
-    const [revision, run, started] = data.suites[series.suite].runs[position];
-    return { position, value, revision, run, started: started ?? "not recorded" };
-  });
-}
-
-function chartOf(series, points) {
-  const place = (point) => points[Math.min(point, points.length - 1)].position;
-  const level = (value, first, next) => ({ value, position: place(first), end: place(Math.max(first, next - 1)) });
-  const levels = series.shifts.map((shift, index) =>
-    level(shift.after, shift.point, series.shifts[index + 1]?.point ?? points.length),
-  );
-  if (levels.length) levels.push(level(series.shifts[0].before, 0, series.shifts[0].point));
-  // From the newest back, a size is written only where it has room.
-  const room = (place(Infinity) - place(0)) / 5;
-  let written = Infinity;
-  const shifts = series.shifts.toReversed().map((shift) => {
-    const position = place(shift.point);
-    if (written - position >= room) written = position;
-    return { position, kind: shift.kind, size: written === position ? shift.size : "" };
-  });
-  const revisions = data.suites[series.suite].runs.map(([revision]) => revision);
-  const params = data.chart.params.map((param) => (param.name === "revisions" ? { ...param, value: revisions } : param));
-  return { ...data.chart, params, datasets: { points, levels, shifts } };
-}
-
-function cardOf(series) {
-  const card = document.getElementById("card").content.firstElementChild.cloneNode(true);
-  const points = pointsOf(series);
-  const [first, last] = [points[0].revision, points.at(-1).revision];
-  const kind = series.shifts.some((shift) => shift.kind === "regression") ? "regression" : series.shifts.at(-1)?.kind;
-  const about = [data.suites[series.suite].name, series.variant];
-  const fields = {
-    ...series,
-    kind: kind ?? "",
-    about: about.filter(Boolean).join(" · "),
-    revision: `at ${last}${series.better ? ` · ${series.better} is better` : ""}`,
-    runs: `${points.length.toLocaleString("en")}, from ${first} to ${last}`,
-    environment: series.environment || "not recorded",
-    parameters: series.parameters || "none",
-  };
-  for (const element of card.querySelectorAll("[data-field]")) element.textContent = fields[element.dataset.field];
-  if (kind) card.classList.add(kind);
-  addLineage(card.querySelector(".lineage"), [series.source]);
-  return [card, [card.querySelector(".chart"), chartOf(series, points)]];
-}
-
-function browseSeries(form, cards, more) {
+function browseSeries(form, grid, more) {
   const { words, suite, kind, count } = form.elements;
-  let matches = [];
+  let view = {};
+  let cards = [];
 
-  function showMore(number) {
-    const added = matches.slice(cards.children.length, cards.children.length + number).map(cardOf);
-    cards.append(...added.map(([card]) => card));
-    waiting.unshift(...added.map(([, chart]) => chart));
-    more.hidden = cards.children.length === matches.length;
-    count.value = `${cards.children.length.toLocaleString("en")} of ${matches.length.toLocaleString("en")} series`;
-    drawWaiting();
+  function matches() {
+    const wanted = (view.words ?? "").normalize().toLowerCase().split(/\s+/);
+    return data.series.filter(
+      (series) =>
+        (!view.id || series.id === view.id) &&
+        wanted.every((word) => series.text.includes(word)) &&
+        (!view.suite || data.suites[series.suite].name === view.suite) &&
+        (!view.kind || series.shifts.some((shift) => view.kind === "any" || shift.kind === view.kind)),
+    );
   }
 
-  function show(chosen) {
-    matches = chosen;
-    for (const chart of cards.querySelectorAll(".chart")) drawn.get(chart)?.finalize();
-    cards.replaceChildren();
-    showMore(FIRST_CARDS);
+  function remember(changes) {
+    view = { ...view, ...changes };
+    history.replaceState(null, "", `#series?${new URLSearchParams(Object.entries(view).filter(([, value]) => value))}`);
   }
 
-  function filter() {
-    const wanted = words.value.toLowerCase().split(/\s+/);
-    const isWanted = (series) =>
-      wanted.every((word) => series.text.includes(word)) &&
-      (!suite.value || series.suite === Number(suite.value)) &&
-      (!kind.value || series.shifts.some((shift) => kind.value === "any" || shift.kind === kind.value));
-    show(data.series.filter(isWanted));
+  function addCards() {
+    const found = matches();
+    for (const series of found.slice(cards.length, Number(view.shown) || FIRST_CARDS)) {
+      const card = new Card(series, view.pin === series.id && view.run, (run) => remember({ pin: series.id, run }));
+      cards.push(card);
+      grid.append(card.element);
+      card.draw();
+    }
+    more.hidden = cards.length === found.length;
+    count.value = `${cards.length.toLocaleString("en")} of ${found.length.toLocaleString("en")} series`;
+  }
+
+  function show() {
+    for (const card of cards) card.remove();
+    cards = [];
+    addCards();
+  }
+
+  function followAddress() {
+    const [anchor, query] = location.hash.split("?");
+    if (anchor !== "#series" && cards.length) return;
+    view = Object.fromEntries(new URLSearchParams(query));
+    for (const field of [words, suite, kind]) field.value = view[field.name] ?? "";
+    if (view.id) words.value = matches()[0]?.name ?? "";
+    show();
+    if (anchor === "#series") document.getElementById("series").scrollIntoView();
   }
 
   for (const series of data.series) {
     const { name, variant, environment, parameters } = series;
-    series.text = [name, data.suites[series.suite].name, variant, environment, parameters].join("\n").toLowerCase();
+    series.text = [name, data.suites[series.suite].name, variant, environment, parameters].join("\n").normalize().toLowerCase();
   }
-  data.suites.forEach(({ name }, number) => suite.add(new Option(name, number)));
-  form.addEventListener("input", filter);
+  for (const { name } of data.suites) suite.add(new Option(name, name));
+  form.addEventListener("input", () => {
+    view = {};
+    remember({ words: words.value, suite: suite.value, kind: kind.value });
+    show();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
-  more.addEventListener("click", () => showMore(MORE_CARDS));
-  for (const link of document.querySelectorAll("[data-series]")) {
-    link.addEventListener("click", () => {
-      const series = data.series.find(({ id }) => id === link.dataset.series);
-      form.reset();
-      words.value = series.name;
-      show([series]);
-    });
-  }
-  filter();
+  more.addEventListener("click", () => {
+    remember({ shown: cards.length + MORE_CARDS });
+    addCards();
+  });
+  // A link to the view that is already in the address fires no event, but should still lead there.
+  document.addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && followAddress());
+  addEventListener("hashchange", followAddress);
+  followAddress();
 }
 
-document.querySelectorAll("figure").forEach((figure, number) => {
-  const lineage = figure.querySelector(".lineage");
-  addLineage(lineage, JSON.parse(lineage.dataset.sources));
-  waiting.push([figure.querySelector(".chart"), data.figures[number]]);
-});
 if (data.series.length) browseSeries(...["filters", "cards", "more"].map((id) => document.getElementById(id)));
+document.querySelectorAll("figure").forEach((figure, number) => drawFigure(figure, data.figures[number]));
 drawWaiting();
