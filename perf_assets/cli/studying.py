@@ -68,9 +68,9 @@ def _run_query(store: Store, query: Query, cell: str) -> None:
 def _report(store: Store, cell: str, tables: Sequence[str]) -> None:
     if cell:
         click.echo(printable("\n  ".join([f"The study of cell {cell}", *shard_notes(store, cell)])))
-    coverage = published_coverage(store)
     rows = []
     with store.connect() as connection:
+        coverage = published_coverage(connection)
         for table in tables:
             [(count,)] = connection.execute(f"SELECT count(*) FROM ({rows_of(table, [cell])})").fetchall()
             is_partial = (table, cell) in coverage and coverage[table, cell].partial

@@ -83,8 +83,9 @@ class Buckets:
             for bucket, (low, high) in enumerate(zip([0.0, *edges], [*edges, None], strict=True))
         ]
         return (
-            f"CREATE TEMP MACRO {self.name}_bucket(value) AS {search(0, len(edges))}; "
-            f"CREATE TEMP VIEW {self.name}_buckets(bucket, lower_edge, upper_edge, label) AS VALUES {', '.join(rows)};"
+            f"CREATE OR REPLACE TEMP MACRO {self.name}_bucket(value) AS {search(0, len(edges))}; "
+            f"CREATE OR REPLACE TEMP VIEW {self.name}_buckets(bucket, lower_edge, upper_edge, label) "
+            f"AS VALUES {', '.join(rows)};"
         )
 
 

@@ -52,7 +52,8 @@ def out_of_date(
     if unknown := set(edges or ()) - set(BUCKETS):
         raise BadInputError(f"There are no {min(unknown)} edges. There are those of {', '.join(BUCKETS)}.")
     given = {name: BUCKETS[name].checked(values) for name, values in (edges or {}).items() if values is not None}
-    published = published_coverage(store)
+    with store.connect() as connection:
+        published = published_coverage(connection)
     planned = []
     for name in names:
         analysis = ANALYSES[name]

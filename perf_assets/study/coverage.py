@@ -4,7 +4,10 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from duckdb import DuckDBPyConnection
+
 from perf_assets.store import Store
+from perf_assets.store.duck import dictionaries
 from perf_assets.text import counted
 from perf_assets.traces.coverage import allocs_as_tasks, is_synthetic, shards_by_kind, year_of
 from perf_assets.traces.files import TraceFile, published_files
@@ -70,9 +73,9 @@ class CellShards:
         }
 
 
-def published_coverage(store: Store) -> dict[tuple[str, str], StudyCoverage]:
+def published_coverage(connection: DuckDBPyConnection) -> dict[tuple[str, str], StudyCoverage]:
     """By analysis and cell."""
-    rows = store.query("SELECT * EXCLUDE publication_id FROM study_coverage ORDER BY cell")
+    rows = dictionaries(connection.execute("SELECT * EXCLUDE publication_id FROM study_coverage ORDER BY cell"))
     return {(row["table_name"], row["cell"]): StudyCoverage(**row) for row in rows}
 
 

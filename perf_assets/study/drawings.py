@@ -5,6 +5,8 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from duckdb import DuckDBPyConnection
+
 from perf_assets.errors import BadInputError
 from perf_assets.store import Store
 from perf_assets.store.duck import dictionaries
@@ -18,7 +20,6 @@ from perf_assets.study.selection import Selected, select_cells
 from perf_assets.traces import charts
 from perf_assets.traces.all_cells import all_cells
 from perf_assets.traces.figures import published_figures
-from perf_assets.traces.plots import files
 from perf_assets.traces.plots.layout import Drawing, notes_of
 from perf_assets.traces.plots.panels import Grid, Point
 from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
@@ -48,7 +49,8 @@ def drawing(store: Store, table: str, cells: Sequence[str] = (), narrowed: Slice
     if table in FIGURES:
         return _figure(store, table, cells, narrowed or Slice())
     if table in ANALYSES:
-        return _analysis(store, ANALYSES[table], cells)
+        with store.connect() as connection:
+            return analysis_drawing(store, connection, ANALYSES[table], cells)
     own = published_queries(store)
     if table not in own:
         raise BadInputError(
@@ -60,18 +62,16 @@ def drawing(store: Store, table: str, cells: Sequence[str] = (), narrowed: Slice
 
 def cell_drawings(store: Store, cell: str) -> Iterator[tuple[str, Drawing]]:
     """Each of the cell's study charts, with the id of the publication that it shows. Figure 8 is not among them."""
-    own = [name for name in published_queries(store) if chart_file(store, name)]
-    for name in (*ANALYSES, *own):
-        if publication := store.publication(name, cell):
+    with store.connect() as connection:
+        for name, analysis in ANALYSES.items():
+            if publication := store.publication(name, cell):
+                yield publication, analysis_drawing(store, connection, analysis, [cell])
+    for name, partitions in published_queries(store).items():
+        if chart_file(store, name) and (publication := store.publication(name, cell)):
             try:
-                yield publication, drawing(store, name, [cell])
+                yield publication, _own(store, name, partitions, [cell])
             except BadInputError as error:
                 log.warning("%s", error)
-
-
-def save_chart(store: Store, table: str, cell: str) -> str:
-    """Writes the chart under `charts/TABLE/`, and returns its SVG."""
-    return files.save(drawing(store, table, [cell] if cell else []), store.layout.charts / table, cell or table)
 
 
 def _figure(store: Store, table: str, names: Sequence[str], narrowed: Slice) -> Drawing:
@@ -91,8 +91,9 @@ def _figure(store: Store, table: str, names: Sequence[str], narrowed: Slice) -> 
     return charts.side_by_side(f"{name}: how tasks end in {_listed(list(shown))}", shown)
 
 
-def _analysis(store: Store, analysis: Analysis, names: Sequence[str]) -> Drawing:
-    coverage = {cell: each for (name, cell), each in published_coverage(store).items() if name == analysis.name}
+def analysis_drawing(store: Store, connection: DuckDBPyConnection, analysis: Analysis, names: Sequence[str]) -> Drawing:
+    """As `drawing`, on a connection to the store that is already open."""
+    coverage = {cell: each for (name, cell), each in published_coverage(connection).items() if name == analysis.name}
     grids, tables, notes = {}, {}, {}
     for selected in select_cells(store, analysis.name, list(coverage), names):
         first, *others = (coverage[cell] for cell in selected.cells)
@@ -101,23 +102,22 @@ def _analysis(store: Store, analysis: Analysis, names: Sequence[str]) -> Drawing
                 f"Cells {first.cell} and {other.cell} have other edges in {analysis.name}, and so cannot be drawn as "
                 "one. Run `perf-assets study` on them with the same edges."
             )
-        grids[selected.label], tables[selected.label] = _panels(store, analysis, selected, first.bucket_edges)
+        grids[selected.label], tables[selected.label] = _panels(connection, analysis, selected, first.bucket_edges)
         notes[selected.label] = selected.notes({cell: coverage[cell].sentences() for cell in selected.cells})
     return Drawing(f"{analysis.title} in {_listed(list(grids))}", notes_of(analysis.caption, notes), grids, tables)
 
 
 def _panels(
-    store: Store, analysis: Analysis, selected: Selected, edges: Mapping[str, Sequence[float]]
+    connection: DuckDBPyConnection, analysis: Analysis, selected: Selected, edges: Mapping[str, Sequence[float]]
 ) -> tuple[Grid, list[Point]]:
-    with store.connect() as connection:
-        # One thread adds up fractions in one order, so that the same rows give the same file.
-        connection.execute("SET threads = 1;" + "".join(each.sql(edges[each.name]) for each in analysis.buckets))
-        connection.execute(f"CREATE TEMP TABLE rows AS {rows_of(analysis.name, selected.cells)}")
+    # One thread adds up fractions in one order, so that the same rows give the same file.
+    connection.execute("SET threads = 1;" + "".join(each.sql(edges[each.name]) for each in analysis.buckets))
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE rows AS {rows_of(analysis.name, selected.cells)}")
 
-        def select(query: str) -> list[Point]:
-            return dictionaries(connection.execute(query))
+    def select(query: str) -> list[Point]:
+        return dictionaries(connection.execute(query))
 
-        return analysis.panels(select), select("FROM rows")
+    return analysis.panels(select), select("FROM rows")
 
 
 def _own(store: Store, name: str, partitions: list[str], names: Sequence[str]) -> Drawing:

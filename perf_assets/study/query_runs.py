@@ -61,11 +61,6 @@ def update_query(store: Store, query: Query, cell: str, run_id: str | None = Non
     return True
 
 
-def stored_rows(store: Store, table: str, cell: str) -> "pa.Table":
-    with store.connect() as connection:
-        return connection.sql(rows_of(table, [cell])).to_arrow_table()
-
-
 def rows_of(table: str, cells: Sequence[str]) -> str:
     """The SELECT of what was published to the table for these cells."""
     return f"SELECT * EXCLUDE publication_id FROM {sql_name(table)} WHERE {_written_for(cells)}"

@@ -11,7 +11,7 @@ from perf_assets.errors import BadInputError
 from perf_assets.notebook import Study
 from perf_assets.study.drawings import Slice, cell_drawings, drawing
 from perf_assets.traces.plots.layout import Drawing
-from perf_assets.traces.plots.panels import Bars, HourlyLines
+from perf_assets.traces.plots.panels import HourlyLines
 from perf_assets.traces.plots.styles import FIRST, OUTCOME_STYLES, TIER_STYLES, Axis
 from perf_assets_tests.study.cells import save_query
 from perf_assets_tests.traces.cells import EVICT, FINISH, SCHEDULE, UPDATE, S, event, machine, write
@@ -121,9 +121,11 @@ def svg_of(panel):
     return Drawing("", [], {"": [[panel]]}, {}).svg(plain=True)
 
 
-def test_counts_have_whole_ticks():
-    panel = Bars("", [{"x": "a", "y": 2, "total": 9}], Axis(""), Axis("", whole=True))
-    assert [text for text in texts(svg_of(panel)) if text not in ("a", "9", "")] == ["0", "1", "2"]
+@pytest.mark.parametrize("hours", [1, 2, 3])
+def test_hours_have_whole_ticks(hours):
+    points = [{"x": hour, "y": 0.5, "series": "jobs"} for hour in range(hours)]
+    svg = svg_of(HourlyLines("", points, Axis("", whole=True), Axis("", percent=True), {"jobs": FIRST}))
+    assert [text for text in texts(svg) if text[:1].isdigit() and "%" not in text] == [*map(str, range(hours + 1))]
 
 
 def test_a_line_is_not_drawn_through_hours_without_data():

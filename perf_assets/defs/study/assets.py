@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 from pydantic import Field, create_model
@@ -19,10 +19,15 @@ from perf_assets.study.analyses import ANALYSES
 from perf_assets.study.buckets import BUCKETS
 from perf_assets.study.cells import code_version, update_study
 from perf_assets.study.coverage import published_coverage
-from perf_assets.study.drawings import save_chart
-from perf_assets.study.query_runs import stored_rows
+from perf_assets.study.drawings import analysis_drawing
+from perf_assets.study.query_runs import rows_of
 from perf_assets.study.tables import STUDY_COVERAGE
 from perf_assets.text import markdown_text
+from perf_assets.traces.plots import files
+from perf_assets.traces.plots.layout import Drawing
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 log = logging.getLogger(__name__)
 
@@ -70,30 +75,32 @@ def study(
 
 
 def _result(store: Store, name: str, cell: str) -> dg.MaterializeResult[None]:
-    coverage = published_coverage(store)[name, cell]
+    with store.connect() as connection:
+        coverage = published_coverage(connection)[name, cell]
+        rows = connection.sql(rows_of(name, [cell])).to_arrow_table()
+        drawing = analysis_drawing(store, connection, ANALYSES[name], [cell])
     metadata = {
         "coverage": dg.MetadataValue.md("\n\n".join(map(markdown_text, coverage.sentences()))),
         "partial": coverage.partial,
         **({"edges": coverage.edges} if coverage.bucket_edges else {}),
     }
-    return materialized(store, ANALYSES[name].table, cell, chart_metadata(store, name, cell) | metadata)
+    return materialized(store, ANALYSES[name].table, cell, rows, drawing, metadata)
 
 
-def chart_metadata(store: Store, name: str, cell: str) -> dict[str, Any]:
-    """Saves the table's chart and returns its picture, or the reason why there is none."""
+def materialized(
+    store: Store, table: Table, cell: str, rows: "pa.Table", drawing: Drawing | None, metadata: dict[str, Any]
+) -> dg.MaterializeResult[None]:
+    """Saves the chart, and describes the cell's rows, whether this run wrote them or found nothing to do."""
+    shown: dict[str, Any] = {}
     try:
-        return {"chart": picture(save_chart(store, name, cell))}
+        if drawing:
+            shown["chart"] = picture(files.save(drawing, store.layout.charts / table.name, cell or table.name))
     except charts.ChartError as error:
-        log.warning("%s: %s", name, error)
-        return {"chart": str(error)}
-
-
-def materialized(store: Store, table: Table, cell: str, metadata: dict[str, Any]) -> dg.MaterializeResult[None]:
-    """The table's rows for the cell as they stand, whether this run wrote them or found nothing to do."""
-    rows = stored_rows(store, table.name, cell)
+        log.warning("%s: %s", table.name, error)
+        shown["chart"] = str(error)
     published = Published(str(store.publication(table.name, cell)), {table: rows})
     return dg.MaterializeResult(
         asset_key=table.name,
-        metadata=metadata | table_metadata(table, rows),
+        metadata=shown | metadata | table_metadata(table, rows),
         data_version=dg.DataVersion(published.data_version),
     )

@@ -6,12 +6,13 @@ import dagster as dg
 from pydantic import Field
 
 from perf_assets.defs.store import StoreResource
-from perf_assets.defs.study.assets import chart_metadata, materialized
+from perf_assets.defs.study.assets import materialized
 from perf_assets.defs.traces.assets import cells, trace_files
 from perf_assets.errors import BadInputError
 from perf_assets.store import LINEAGE, Table
+from perf_assets.study.drawings import drawing
 from perf_assets.study.queries import Query, chart_file, find_queries
-from perf_assets.study.query_runs import forget_query, stored_rows, update_query
+from perf_assets.study.query_runs import forget_query, rows_of, update_query
 from perf_assets.text import digest, markdown_text
 from perf_assets.traces.views import VIEWS
 
@@ -40,10 +41,10 @@ def query_asset(query: Query, taken: Collection[str]) -> dg.AssetsDefinition:
         if present is None or present.is_per_cell != query.is_per_cell:
             raise BadInputError(f"{query.path} is gone, or reads other tables now. Reload the definitions.")
         update_query(data, present, cell, context.run.run_id)
-        table = Table.of(query.name, present.description, stored_rows(data, query.name, cell))
-        yield materialized(
-            data, table, cell, chart_metadata(data, query.name, cell) if chart_file(data, query.name) else {}
-        )
+        with data.connect() as connection:
+            rows = connection.sql(rows_of(query.name, [cell])).to_arrow_table()
+        chart = drawing(data, query.name, [cell]) if chart_file(data, query.name) else None
+        yield materialized(data, Table.of(query.name, present.description, rows), cell, rows, chart, {})
 
     return run
 

@@ -53,10 +53,9 @@ class Lifecycles:
         if any(column.null_count for column in required):
             events = events.filter(reduce(pc.and_, map(pc.is_valid, required)))
         self._events = events.combine_chunks()
-        is_alloc = self._values("collection_type") == ALLOC_SET
-        order, instance = history_order(self._events, is_alloc)
-        self._instances = Steps(order, instance, self._values("time")[order], self._values("type")[order])
-        self._tasks = self._instances.only(~is_alloc[order])
+        is_alloc = self._events["collection_type"].fill_null(0).to_numpy() == ALLOC_SET
+        self._instances = Steps(*history_order(self._events, is_alloc))
+        self._tasks = self._instances.only(~is_alloc[self._instances.row])
 
     def attempts(self) -> pa.Table:
         """Each SCHEDULE of a task, with its next SCHEDULE or end, and its last SUBMIT or ENABLE since the last."""
@@ -126,9 +125,6 @@ class Lifecycles:
             start_time=steps.time[starts],
             end_time=pa.array(steps.time.take(starts + 1, mode="clip"), mask=steps.is_last[starts]),
         )
-
-    def _values(self, name: str) -> NDArray[Any]:
-        return np.asarray(self._events[name].fill_null(0).to_numpy())
 
     def _table(self, rows: Integers, copied: tuple[str, ...], **computed: Any) -> pa.Table:
         taken = self._events.select(copied).take(rows)

@@ -31,8 +31,8 @@ class Frame:
         """Whether there is room for the labels side by side, each in an equal part of the width."""
         return max(map(len, labels)) * CHARACTER_WIDTH * font_size + 0.3 * font_size <= self.width / len(labels)
 
-    def x(self, axis: Axis) -> Specification:
-        return axis.encoding("x", max(2, round(self.width / self.font_size / 5)))
+    def x(self, axis: Axis, points: Sequence[Point]) -> Specification:
+        return axis.encoding("x", max(2, round(self.width / self.font_size / 5)), [point["x"] for point in points])
 
     def y(self, axis: Axis, name: str = "y") -> Specification:
         return axis.encoding(name, max(2, round(self.height / self.font_size / 3)))
@@ -173,11 +173,12 @@ class HourlyAreas(Panel):
             low = heights[point["x"]]
             heights[point["x"]] += point["y"]
             stacked.append(point | {"low": round(low, 6), "y": round(low + point["y"], 6)})
-        x = frame.x(self.x)
+        steps = _hourly_steps(stacked)
+        x = frame.x(self.x, steps)
         x["scale"]["nice"] = False
         y = frame.y(self.y) | {"stack": None}
         return {
-            "data": {"values": _hourly_steps(stacked)},
+            "data": {"values": steps},
             "mark": {"type": "area", "interpolate": "step-after", "opacity": 1},
             "encoding": {"x": x, "y": y, "y2": {"field": "low"}, "color": frame.colour, "detail": {"field": "run"}},
         }
@@ -193,7 +194,7 @@ class Bubbles(Panel):
         for point in self.points:
             area = max(point["total"] / everything * largest_area, frame.font_size / 2)
             circles.append(point | {"area": area, "offset": area**0.5 / 2 + 2, "text": f"{point['total']:,}"})
-        encoding = {"x": frame.x(self.x), "y": frame.y(self.y)}
+        encoding = {"x": frame.x(self.x, circles), "y": frame.y(self.y)}
         circle = {"type": "circle", "color": FIRST.colour, "opacity": 0.6, "size": {"expr": "datum.area"}}
         text = {"type": "text", "fontSize": SMALL * frame.font_size, "align": "left", "dx": {"expr": "datum.offset"}}
         return {
@@ -237,7 +238,7 @@ def _labels_above(labels: list[Point], encoding: Specification, frame: Frame) ->
 
 
 def _lines(panel: Panel, points: Sequence[Point], frame: Frame, interpolate: str) -> Specification:
-    x = frame.x(panel.x)
+    x = frame.x(panel.x, points)
     x["scale"]["nice"] = panel.x.log
     encoding = {"x": x, "y": frame.y(panel.y), "color": frame.colour, "strokeDash": frame.dash}
     mark = {"type": "line", "interpolate": interpolate, "strokeWidth": frame.font_size / 7}

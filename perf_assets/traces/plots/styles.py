@@ -1,6 +1,6 @@
 """Colours, axes and labels. Each palette runs through distinct lightnesses, so that it also reads in grey."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,10 +44,15 @@ class Axis:
     log: bool = False
     percent: bool = False
     whole: bool = False
-    """Whether it counts things, so that ticks fall on whole numbers."""
+    """For an x axis: whether it counts things, so that ticks fall on whole numbers."""
     domain: tuple[float, float] | None = None
 
-    def encoding(self, field: str, ticks: int) -> dict[str, Any]:
+    def encoding(self, field: str, ticks: int, values: Sequence[float] = ()) -> dict[str, Any]:
+        """With about so many ticks. A `whole` axis needs the `values` that are drawn."""
+        if self.whole:
+            # Vega's tickMinStep lets halves through. No more ticks than the span has steps does not.
+            span = self.domain or values
+            ticks = max(1, min(ticks, int(max(span) - min(span))))
         scale: dict[str, Any] = {"type": "log", "nice": True} if self.log else {"nice": ticks}
         if self.domain:
             scale |= {"domain": self.domain, "nice": False}
@@ -59,8 +64,6 @@ class Axis:
         if self.log:
             axis["values"] = [10.0**power for power in range(-12, 13)]
             del axis["tickCount"]
-        if self.whole and not self.log:
-            axis["tickMinStep"] = 1
         return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
 
 
