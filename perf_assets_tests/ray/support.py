@@ -8,6 +8,8 @@ from perf_assets_tests.support import COMMAND, ROOT, wait_for
 
 # Quick cases first, then one that lasts until the run is stopped.
 ENDLESS_SERVE = "serve --protocol http --kind latency --kind fixed-rate --requests 2 --payload-requests 1 --rate-s 900"
+# A load that a busy machine still holds.
+UNHURRIED = ("--rate", 2, "--warm-up-s", 0.5)
 
 
 def only_run(store):

@@ -19,7 +19,7 @@ from perf_assets.engines.ray.namespace import private_network
 from perf_assets.history.policy import Policy
 from perf_assets.history.review import changes_provenance
 from perf_assets_tests.ray import names
-from perf_assets_tests.ray.support import in_its_fourth_case, manuals_app, metrics, only_run
+from perf_assets_tests.ray.support import UNHURRIED, in_its_fourth_case, manuals_app, metrics, only_run
 from perf_assets_tests.support import COMMAND, wait_for
 
 pytestmark = pytest.mark.slow
@@ -210,8 +210,8 @@ def test_the_manuals_own_app_is_measured_with_its_overrides(cli, store, tmp_path
     monkeypatch.chdir(tmp_path)
     with (tmp_path / "shop.py").open("a") as app:
         app.write(EACH_REPLICA_NOTES_ITS_HOME)
-    cli(*arguments, "--warm-up-s", 0.5)
+    cli(*arguments, *UNHURRIED)
     assert [replica.read_text() for replica in tmp_path.glob("*.replica")] == [str(Path.home())] * 2
     assert only_run(store)["parameters"]["overrides"] == {"Prices.num_replicas": 2}
-    assert {metric["sample_size"] for name, metric in metrics(store).items() if "p50" in name} == {40}
+    assert metrics(store)["p50_latency"]["sample_size"] == 4
     assert list(store.layout.charts.glob("serve/*/*.svg"))

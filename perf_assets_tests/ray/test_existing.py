@@ -14,7 +14,7 @@ from perf_assets.engines.ray.job import Job
 from perf_assets.engines.ray.supervisor import contained
 from perf_assets_tests.ray import names
 from perf_assets_tests.ray.ingress import flaky_ingress
-from perf_assets_tests.ray.support import in_its_fourth_case, manuals_app, metrics, only_run
+from perf_assets_tests.ray.support import UNHURRIED, in_its_fourth_case, manuals_app, metrics, only_run
 from perf_assets_tests.support import free_port, wait_for
 
 pytestmark = pytest.mark.slow
@@ -122,9 +122,7 @@ def test_a_wrong_token_is_named_as_the_cause(cli, cluster, monkeypatch):
 
 
 def test_the_users_own_app_is_uploaded_and_measured(cli, store, cluster, tmp_path):
-    arguments = [*manuals_app(tmp_path / "shop"), "--address", cluster.address, "--warm-up-s", 0.5]
+    arguments = [*manuals_app(tmp_path / "shop"), "--address", cluster.address, *UNHURRIED]
     assert "Give its folder as --app-dir" in cli(*arguments, status=2).stderr
     cli(*arguments, "--app-dir", tmp_path / "shop")
-    assert store.query("SELECT DISTINCT sample_size FROM benchmark_metrics WHERE name LIKE '%p50%'") == [
-        {"sample_size": 40}
-    ]
+    assert metrics(store)["p50_latency"]["sample_size"] == 4

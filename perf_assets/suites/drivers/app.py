@@ -10,7 +10,6 @@ from ray.serve import Application
 
 from perf_assets.benchmarks.http.measure import measure_url
 from perf_assets.benchmarks.http.result import Result
-from perf_assets.benchmarks.load import one_line
 from perf_assets.benchmarks.ray.serve_options import AppOptions
 from perf_assets.engines.ray import events
 from perf_assets.engines.ray.job import Job
@@ -60,8 +59,9 @@ def _application(options: AppOptions) -> Application:
             return _built(found, options.app_args)
     except Exception as error:
         is_missing = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")
+        cause = " ".join(str(error).split())[:300].rstrip(".") + "."
         advice = f" Give its folder as {options.named('app_dir')}." if is_missing else ""
-        raise BadInputError(f"{named}, which cannot be loaded. {one_line(error)}.{advice}") from None
+        raise BadInputError(f"{named}, which cannot be loaded. {type(error).__name__}: {cause}{advice}") from None
     if not isinstance(found, Application):
         raise BadInputError(f"{named}, a {type(found).__name__}. Name what a deployment's bind() returns.")
     if options.app_args:
