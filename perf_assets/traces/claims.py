@@ -16,7 +16,7 @@ def in_doubt(files: Sequence[TraceFile]) -> list[TraceFile]:
 
 def _by_shard(files: Iterable[TraceFile]) -> dict[object, list[TraceFile]]:
     """The files that claim each shard. One that is ignored, or whose table is not known yet, claims none."""
-    claims = defaultdict(list)
+    claims: defaultdict[object, list[TraceFile]] = defaultdict(list)
     for file in files:
         if file.kind and file.status != "ignored":
             claims[file.shard].append(file)

@@ -1,5 +1,7 @@
 """Deletes all that was made from a cell's shards. The shards themselves are the user's, and stay."""
 
+import unicodedata
+
 from perf_assets.errors import BadInputError
 from perf_assets.store import Store
 from perf_assets.store.files import remove
@@ -16,6 +18,11 @@ WHERE table_name IN (SELECT table_name FROM information_schema.columns WHERE col
 
 def stored_cells(store: Store) -> list[str]:
     return sorted({write["partition"] for write in store.query(_WRITES)})
+
+
+def stored_name(store: Store, name: str) -> str:
+    """The name in its composed Unicode form, unless a cell was stored under this very form."""
+    return name if name in stored_cells(store) else unicodedata.normalize("NFC", name)
 
 
 def has_results(store: Store, cell: str) -> bool:

@@ -199,9 +199,9 @@ def _series(path: str) -> tuple[str, str | None, str | None]:
 def _listing(folder: str) -> dict[str, int]:
     try:
         return {series: int(count) for series, count in json.loads(Path(folder, LISTING).read_bytes()).items()}
-    except FileNotFoundError:
+    except OSError:
         return {}
-    except (OSError, ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError):
         raise BadInputError(
             f"{folder}/{LISTING} is damaged. Delete it, and run `perf-assets download` again."
         ) from None

@@ -119,6 +119,18 @@ def test_a_command_that_works_on_the_cell_is_left_alone(store, instance):
     assert tick(instance).run_requests
 
 
+def test_the_chart_of_all_cells_follows_a_figure_that_is_counted_alone(store, instance):
+    write_tables(store.root / "traces" / "a")
+    follow(instance)
+    before = dg.evaluate_automation_conditions(defs, instance, dg.AssetSelection.assets("figure8_all_cells"))
+    config = {"ops": {"figure8": {"config": {"request_edges": [0.5]}}}}
+    defs.resolve_job_def("trace").execute_in_process(config, instance, "a", asset_selection=[dg.AssetKey("figure8")])
+    after = dg.evaluate_automation_conditions(
+        defs, instance, dg.AssetSelection.assets("figure8_all_cells"), cursor=before.cursor
+    )
+    assert (before.total_requested, after.total_requested) == (0, 1)
+
+
 def test_it_waits_for_a_copy_and_overlooks_unfinished_downloads(store, instance, monkeypatch):
     write(store.root / "traces/b/instance_events-000000000000.json.gz.part", "half")
     write_tables(store.root / "traces" / "a")

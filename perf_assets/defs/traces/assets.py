@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
@@ -85,7 +86,7 @@ def trace_files(
     )
 
 
-def shown_remarks(files: Sequence[TraceFile]) -> dict[str, dg.MetadataValue[str]]:
+def shown_remarks(files: Sequence[TraceFile]) -> dict[str, Any]:
     """What became of the files that failed, are missing or do not count, for the cell's page."""
     lines = remarks(files)
     if not lines:

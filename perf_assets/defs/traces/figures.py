@@ -1,7 +1,7 @@
 """Figure 8, for each cell and for all together."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dagster as dg
@@ -60,16 +60,18 @@ def edges_config(store: Store, cell: str) -> dict[str, Any]:
     return {"ops": ops}
 
 
-_PER_CELL: dict[str, Any] = {
-    "partitions_def": cells,
-    "deps": [trace_files],
-    "group_name": "traces",
-    "kinds": {"duckdb"},
-    "code_version": CODE_VERSION,
-}
+def _figure_asset(table: Table) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
+    return dg.asset(
+        partitions_def=cells,
+        deps=[trace_files],
+        group_name="traces",
+        kinds={"duckdb"},
+        code_version=CODE_VERSION,
+        metadata=declared(table),
+    )
 
 
-@dg.asset(**_PER_CELL, metadata=declared(FIGURE8))
+@_figure_asset(FIGURE8)
 def figure8(
     context: dg.AssetExecutionContext, config: Figure8Config, store: StoreResource, trace_engine: TraceEngineResource
 ) -> dg.MaterializeResult[None]:
@@ -88,7 +90,7 @@ def figure8(
     return dg.MaterializeResult(metadata=metadata, data_version=result.data_version)
 
 
-@dg.asset(**_PER_CELL, metadata=declared(FIGURE8_MACHINE_UTILIZATION))
+@_figure_asset(FIGURE8_MACHINE_UTILIZATION)
 def figure8_machine_utilization(
     context: dg.AssetExecutionContext,
     config: MachineUtilizationConfig,

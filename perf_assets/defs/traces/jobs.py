@@ -1,7 +1,6 @@
 """The jobs that read a cell and that forget one."""
 
 import logging
-import unicodedata
 
 import dagster as dg
 from pydantic import Field
@@ -12,7 +11,7 @@ from perf_assets.defs.store import StoreResource
 from perf_assets.defs.traces.assets import cells, trace_files
 from perf_assets.defs.traces.figures import FIGURES, draw_all_cells, edges_config, figure8_all_cells
 from perf_assets.text import digest
-from perf_assets.traces.forgetting import forget_cell, has_results, no_such_cell
+from perf_assets.traces.forgetting import forget_cell, has_results, no_such_cell, stored_name
 from perf_assets.traces.sources import Sources
 
 log = logging.getLogger(__name__)
@@ -39,7 +38,8 @@ def dropped_files_hash(sources: Sources, cell: str) -> str:
 
 @dg.op(name="cell_to_forget")
 def _forget(context: dg.OpExecutionContext, config: ForgetCellConfig, store: StoreResource) -> None:
-    data, cell = store.open(), unicodedata.normalize("NFC", config.cell)
+    data = store.open()
+    cell = stored_name(data, config.cell)
     if not has_results(data, cell) and not context.instance.has_dynamic_partition(str(cells.name), cell):
         raise no_such_cell(data, cell)
     if cell in (sources := Sources(data.root)).cells:

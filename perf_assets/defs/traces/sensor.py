@@ -61,9 +61,13 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
         wanted.add(EXAMPLE_CELL)
     elif not known[EXAMPLE_CELL] and EXAMPLE_CELL not in {*sources.cells, *busy}:
         wanted.discard(EXAMPLE_CELL)
-    updates = [cells.build_add_request(sorted(wanted - partitions)), cells.build_delete_request([*partitions - wanted])]
+    updates: list[dg.AddDynamicPartitionsRequest | dg.DeleteDynamicPartitionsRequest] = []
+    if added := sorted(wanted - partitions):
+        updates.append(cells.build_add_request(added))
+    if removed := sorted(partitions - wanted):
+        updates.append(cells.build_delete_request(removed))
     reason = None if requests else " ".join(waiting) or "Every cell is up to date."
-    return dg.SensorResult(requests, reason, dynamic_partitions_requests=[one for one in updates if one.partition_keys])
+    return dg.SensorResult(requests, reason, dynamic_partitions_requests=updates)
 
 
 def _has_current_figures(store: Store, cell: str) -> bool:

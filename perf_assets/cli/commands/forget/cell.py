@@ -1,5 +1,3 @@
-import unicodedata
-
 import click
 
 from perf_assets.cli.confirmation import confirm_deletion, yes_option
@@ -13,9 +11,10 @@ def command(name: str, yes: bool) -> None:
     """Delete a cell's rows, analyses, charts and partition. Its shards stay where they are."""
     from perf_assets.catalog import open_store
     from perf_assets.cli.tracing import forget
-    from perf_assets.traces.forgetting import has_results, no_such_cell
+    from perf_assets.traces.forgetting import has_results, no_such_cell, stored_name
 
-    store, cell = open_store(), unicodedata.normalize("NFC", name)
+    store = open_store()
+    cell = stored_name(store, name)
     if not cell.isprintable() or not has_results(store, cell):
         raise no_such_cell(store, cell)
     confirm_deletion(f"all results and parsed rows of cell {cell}", yes)
