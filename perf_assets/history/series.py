@@ -1,10 +1,10 @@
 """The stored metrics as series, each in the order of its suite's runs."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from importlib.resources import files
-from itertools import pairwise
 from typing import Literal, Self
 from unicodedata import normalize
 
@@ -17,6 +17,8 @@ from perf_assets.history.order import RunEntry
 from perf_assets.history.policy import Policy, read_policy
 from perf_assets.history.timelines import Timelines, load_timelines
 from perf_assets.history.units import in_base_unit
+from perf_assets.store.duck import dictionaries
+from perf_assets.text import sql_literal
 
 Values = NDArray[np.float64]
 Points = NDArray[np.int64]
@@ -88,29 +90,44 @@ def of_default_branch(all_series: Iterable[Series]) -> list[Series]:
 
 def load_all_branches(connection: DuckDBPyConnection, timelines: Timelines, policy: Policy) -> list[Series]:
     """The series of the suites in `timelines`, which `load_timelines` has read through the same connection."""
-    import pyarrow as pa
-
     places = {
         run.run_id: place for runs in timelines.values() for place, run in enumerate(runs) if run.status == "succeeded"
     }
     if not places:
         return []
     units = [unit for (unit,) in connection.execute("SELECT DISTINCT unit FROM benchmark_metrics").fetchall() if unit]
-    bases, sizes = zip(*map(in_base_unit, ["", *units]), strict=True)
-    connection.register("units", pa.table({"unit": ["", *units], "base": bases, "size": sizes}))
-    connection.register("positions", pa.table({"run_id": list(places), "position": list(places.values())}))
+    # As text and through numpy, because parameters and Arrow would import pandas, which takes longer than the query.
+    _temporary(
+        connection,
+        "units",
+        {"unit": "VARCHAR", "base": "VARCHAR", "size": "DOUBLE"},
+        [(unit, *in_base_unit(unit)) for unit in units],
+    )
+    _temporary(connection, "positions", {"run_id": "VARCHAR", "position": "BIGINT"}, places.items())
     query = files("perf_assets.history").joinpath("sql/series.sql").read_text()
-    table = connection.sql(query, params={"statistic": policy.statistic}).to_arrow_table()
-    points = table["points"].combine_chunks()
-    positions, stored, statistics, scales = (column.to_numpy() for column in points.flatten().flatten())
-    series = []
-    spans = pairwise(points.offsets.to_pylist())
-    for fields, (start, end) in zip(table.drop_columns("points").to_pylist(), spans, strict=True):
+    connection.execute(
+        f"CREATE OR REPLACE TEMP TABLE history_series AS {query.replace('$statistic', sql_literal(policy.statistic))}"
+    )
+    points = connection.execute("SELECT unnest(points, recursive := true) FROM history_series").fetchnumpy()
+    positions, stored, statistics, scales = (
+        np.asarray(points[name]) for name in ("position", "value", "statistic", "size")
+    )
+    series, end = [], 0
+    for fields in dictionaries(connection.execute("SELECT * EXCLUDE points, len(points) AS count FROM history_series")):
+        start, end = end, end + fields.pop("count")
         own = start + positions[start:end].argsort()
         values = (statistics if fields["statistic"] else stored)[own] * (scales[own] / scales[own[-1]])
         timeline = timelines[fields["suite"]]
         series.append(Series(**fields, timeline=timeline, places=places, positions=positions[own], values=values))
     return series
+
+
+def _temporary(
+    connection: DuckDBPyConnection, name: str, types: dict[str, str], rows: Iterable[Sequence[object]]
+) -> None:
+    records = sql_literal(json.dumps([dict(zip(types, row, strict=True)) for row in rows]))
+    parsed = f"from_json({records}, {sql_literal(json.dumps([types]))})"
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS SELECT unnest({parsed}, recursive := true)")
 
 
 def relative_change(before: float, after: float) -> float | None:
