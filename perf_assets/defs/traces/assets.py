@@ -26,7 +26,7 @@ cells = dg.DynamicPartitionsDefinition(name="cell")
 
 EXAMPLE_CELL = "synthetic"
 """The partition of a data folder that has no cell yet. Materialising it generates its shards."""
-EXAMPLE_MACHINES = 120
+EXAMPLE_MACHINES = 24
 FILES_SHOWN = 50
 
 
