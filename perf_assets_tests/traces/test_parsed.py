@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from perf_assets.errors import BadInputError
+from perf_assets.store import Provenance
 from perf_assets.traces import disk, figures
 from perf_assets.traces.codes import AFTER_TRACE
 from perf_assets.traces.counting import cell
@@ -22,6 +23,7 @@ from perf_assets.traces.parsed.columns import NULL
 from perf_assets.traces.parsed.files import DamagedRowsError, describe
 from perf_assets.traces.synthetic import write_cell
 from perf_assets.traces.tables import FIGURE8
+from perf_assets_tests.platform.test_stored_format import FORMAT_1
 from perf_assets_tests.traces.cells import COUNTS, SCHEDULE, event, trace, write, write_tables
 
 
@@ -164,6 +166,17 @@ def test_damaged_rows_without_their_shard_are_a_message_and_the_figure_stays(sto
     with pytest.raises(BadInputError, match=r"instance_events-000000000000\.json\.gz are lost or damaged"):
         trace(store, folder, edges={"request": [0.5]})
     assert figures.published_figures(store)["x"].counts == COUNTS
+
+
+def test_the_first_parsers_rows_count_again_without_their_shards(data, store):
+    shutil.copytree(FORMAT_1, data, ignore=shutil.ignore_patterns("traces"), dirs_exist_ok=True)
+    before = figures.published_figures(store)["synthetic"]
+    source = Provenance(FIGURE8.name, "synthetic")
+
+    assert figures.update_figure(store, FIGURE8, source, LocalEngine()).counts == before.counts
+    assert {path.suffix for path in data.glob("parsed/synthetic/*")} == {".rows"}
+    other = figures.update_figure(store, FIGURE8, source, LocalEngine(), {"request": [1e-9]})
+    assert other.counts["request", "cpu", 1, "FINISH"] == before.coverage.observations == 1
 
 
 def test_the_hash_of_the_rows_ignores_order_and_format_and_nothing_else(store, tmp_path):

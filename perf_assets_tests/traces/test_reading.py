@@ -204,6 +204,7 @@ BROKEN = {
         "instance_events-1.json",
         json_text([event(1, SCHEDULE, resource_request=[0.5])]).encode(),
     ),
+    "it is corrupt: Invalid UTF8": ("instance_events-1.json", json_text(EVENTS).encode().replace(b"168", b"\xfc")),
     "type holds 'SCHEDULE'": ("instance_events-1.json", json_text([event(1, "SCHEDULE")]).encode()),
     "much": ("instance_events-1.json", json_text([event(1, SCHEDULE, cpu="much")]).encode()),
     "should be a fraction": ("instance_events-1.json", json_text([event(1, SCHEDULE, memory=8e9)]).encode()),

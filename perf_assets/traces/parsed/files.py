@@ -75,8 +75,9 @@ def describe(path: Path) -> ParsedFile | None:
     if xxhash.xxh3_64_digest(footer) != trailer[8:16]:
         return None
     facts = json.loads(footer)
-    facts["segments"] = [Segment(**segment) for segment in facts["segments"]]
-    return ParsedFile(**{name: tuple(fact) if isinstance(fact, list) else fact for name, fact in facts.items()})
+    facts["segments"] = tuple(Segment(**segment) for segment in facts["segments"])
+    facts["fields"], facts["absent"] = tuple(facts["fields"]), tuple(facts["absent"])
+    return ParsedFile(**facts)
 
 
 def first_parsers_file(path: Path) -> Path:

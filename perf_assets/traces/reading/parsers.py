@@ -23,6 +23,8 @@ from perf_assets.traces.reading.values import typed
 
 EMPTY_ROW = re.compile(rb"(?<![^\r\n])[,;|\t ]+(?![^\r\n])")
 BATCH_ROWS = 1 << 16
+# In a bucket each read is a request. A column chunk of Google's fits in one, and a huge one does not fill memory.
+READ_BYTES = 8 << 20
 
 
 def parse_shard(file: IO[bytes], layout: Layout, target: Path, parser_version: str = PARSER_VERSION) -> ParsedFile:
@@ -65,9 +67,8 @@ def parse(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
 
 
 def _parquet(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
-    """Each column chunk is read whole, since in a bucket each read is a request."""
     with as_corrupt_parquet():
-        shard = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+        shard = pq.ParquetFile(file, pre_buffer=False, buffer_size=READ_BYTES, page_checksum_verification=True)
         for batch in shard.iter_batches(BATCH_ROWS, columns=list(layout.columns.values()), use_threads=False):
             flat = pa.Table.from_batches([batch]).flatten().select(list(layout.columns.values()))
             yield from flat.rename_columns(list(layout.columns)).to_batches()
