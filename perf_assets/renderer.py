@@ -2,6 +2,8 @@
 
 import pickle
 import sys
+from io import BufferedReader
+from typing import cast
 
 EMPTY_CHART = {"data": {"values": []}, "mark": "point"}
 
@@ -11,8 +13,9 @@ def main() -> None:
 
     # Starting V8 and loading Vega take half a second, which passes while the parent is still at other work.
     vl_convert.vegalite_to_svg(EMPTY_CHART)
-    while sys.stdin.buffer.peek(1):
-        function, arguments = pickle.load(sys.stdin.buffer)
+    calls = cast(BufferedReader, sys.stdin.buffer)
+    while calls.peek(1):
+        function, arguments = pickle.load(calls)
         try:
             result = getattr(vl_convert, function)(**arguments)
         except ValueError as error:

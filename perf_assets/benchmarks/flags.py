@@ -40,7 +40,7 @@ def parse(options: type[Options], text: str) -> dict[str, Any]:
 
 
 def _on_command_line(options: type[Options]) -> Iterator[tuple[str | None, Option]]:
-    for resource, owner in {None: options, **options.resources()}.items():
+    for resource, owner in [(None, options), *options.resources().items()]:
         yield from ((resource, each) for each in owner.declared().values() if each.flags)
 
 

@@ -125,7 +125,8 @@ class Index:
         return set(contents["publications"]), list(files)
 
     def _write_segment(self, publications: list[str]) -> None:
-        merged, in_record = {}, {}
+        merged = {}
+        in_record: dict[str, str] = {}
         with drafted(self.folder) as draft, connect() as connection:
             draft.mkdir()
             for table, files in self._by_table(publications):

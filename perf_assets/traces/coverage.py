@@ -133,7 +133,7 @@ def _count(files: Sequence[TraceFile]) -> ShardCount:
     held = {file.shard for file in files if file.status in ("read", "duplicate")}
     numbered = [file for file in files if shard_name(file.path).is_googles]
     # Where neither a name nor a listing says how many shards there are, only gaps below the highest number show.
-    counts = [file.shard_count or shard_name(file.path).count or 0 for file in numbered]
+    counts = [file.shard_count or shard_name(file.path).shard_count or 0 for file in numbered]
     expected = max([0, *counts, *(file.shard[1][0] + 1 for file in numbered)])
     gaps = sorted(set(range(expected)) - {number[0] for _, number in held if number})
     read = sum(file.status == "read" for file in files)

@@ -29,7 +29,7 @@ class ShardName(NamedTuple):
     """Tells the shard from the others of its table. A date or a job's id has several parts, and a lone file none."""
     is_googles: bool
     """Whether it is numbered as Google does, from 0 and without gaps."""
-    count: int | None
+    shard_count: int | None
     """How many shards the table has, which the names of 2011 say."""
 
     @property

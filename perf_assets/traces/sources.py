@@ -90,7 +90,8 @@ class Sources:
             self._add(path, Source(stamp_of(found), 0), cell_of(f"{path}/"))
         elif may_be_shard(path):
             name = shard_name(path)
-            count = name.count or self._listing(found.path.rpartition(os.sep)[0]).get(f"{name.table} {name.format}")
+            folder = found.path.rpartition(os.sep)[0]
+            count = name.shard_count or self._listing(folder).get(f"{name.table} {name.format}")
             self._add(path, Source(stamp_of(found), found.size, count, found.settled), cell_of(path))
         else:
             self.passed_over.append(path)

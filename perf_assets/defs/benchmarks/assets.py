@@ -82,7 +82,7 @@ def _checks(suite: Suite[Any], recorder: Recorder | None) -> Iterator[dg.AssetCh
             warn = dg.AssetCheckSeverity.WARN
             yield dg.AssetCheckResult(check_name=name, passed=False, severity=warn, description="Not measured.")
         else:
-            metadata = {"problems": len(found), "first": list(found[:PROBLEMS_SHOWN])}
+            metadata: dict[str, Any] = {"problems": len(found), "first": list(found[:PROBLEMS_SHOWN])}
             yield dg.AssetCheckResult(check_name=name, passed=not found, metadata=metadata)
 
 

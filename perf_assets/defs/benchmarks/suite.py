@@ -74,7 +74,7 @@ def described_run(
     key = [row for row in metrics if any(fnmatchcase(row["name"], pattern) for pattern in key_metrics)]
     charts = sample_charts(recorder).values() if charts is None else charts
     pictures = [str(picture(chart).md_str) for chart in charts if chart is not None]
-    facts = {
+    facts: dict[str, Any] = {
         "chart": dg.MetadataValue.md("\n\n".join(pictures) or "This run has no chart."),
         "status": f"{run.status}: {run.error}" if run.error else run.status,
         "run_id": run.run_id,

@@ -36,7 +36,8 @@ def open_ports(pid: int) -> list[str]:
     """Each port on which the process or a descendant listens beyond loopback, with the process's name."""
     import psutil  # Ray brings its own copy.
 
-    leader, found = psutil.Process(pid), []
+    leader = psutil.Process(pid)
+    found: list[str] = []
     for process in (leader, *leader.children(recursive=True)):
         with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
             listening = [each.laddr for each in process.net_connections("tcp") if each.status == psutil.CONN_LISTEN]

@@ -1,10 +1,9 @@
 """Counts the observations of a group of machines into buckets."""
 
-import operator
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -42,13 +41,13 @@ class Tally:
 
     def slices(self, year: int) -> Counter[Slice]:
         """The counts that are not zero."""
-        axes = (list(OUTCOMES), [None, *TIERS[year]], (False, True), (False, True))
+        outcomes, tiers = list(OUTCOMES), [None, *TIERS[year]]
         slices: Counter[Slice] = Counter()
         for measure, flat in self.counts.items():
             counts = flat.reshape(len(RESOURCES), -1, *_SLICES)
             for position in np.argwhere(counts).tolist():
-                resource, bucket, *rest = position
-                names = map(operator.getitem, axes, rest)
+                resource, bucket, outcome, tier, before_trace, first_hold = position
+                names = (outcomes[outcome], tiers[tier], bool(before_trace), bool(first_hold))
                 slices[Slice(measure, RESOURCES[resource], bucket, *names)] = int(counts[tuple(position)])
         return slices
 
@@ -56,7 +55,7 @@ class Tally:
 def tally(edges: Edges, year: int, group: Group) -> Tally:
     observed = Observations(group)
     before_trace = observed.time == 0
-    coverage = {
+    coverage: dict[str, SupportsInt] = {
         "observations": len(observed.time),
         "at_time_zero": np.count_nonzero(before_trace),
         "without_outcome": np.count_nonzero(observed.outcome == OUTCOMES["NONE"]),

@@ -38,7 +38,7 @@ class Steps:
 
     @cached_property
     def is_first(self) -> NDArray[np.bool_]:
-        return np.diff(self.instance, prepend=ABSENT) != 0
+        return np.diff(self.instance, prepend=ABSENT).astype(np.bool_)
 
     @cached_property
     def is_last(self) -> NDArray[np.bool_]:

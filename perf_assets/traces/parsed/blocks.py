@@ -29,7 +29,7 @@ class BlockRange(NamedTuple):
     """Consecutive blocks of a segment."""
 
     stored: StoredSegment
-    index: bytes
+    entries: bytes
     rows: int
 
 
@@ -67,7 +67,7 @@ def read_blocks(ranges: Sequence[BlockRange], fields: Sequence[str]) -> Integers
 
 def _checked(blocks: BlockRange) -> tuple[np.ndarray, Integers]:
     """The blocks' words and row counts. The counts seed the checksums, so a damaged index fails them too."""
-    index = list(_INDEX_ENTRY.iter_unpack(blocks.index))
+    index = list(_INDEX_ENTRY.iter_unpack(blocks.entries))
     first, last = index[0][0], index[-1][1]
     if not first <= last <= blocks.stored.segment.index_offset:
         raise DamagedRowsError(blocks.stored.path)

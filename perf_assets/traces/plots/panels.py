@@ -127,7 +127,7 @@ class Bars(Panel):
     """A bar of height `y` for each `x`, in their order, with its `total` above it."""
 
     def _marks(self, frame: Frame) -> Specification:
-        labelled = [point | {"text": short(point["total"])} for point in self.points]
+        labelled: list[Specification] = [point | {"text": short(point["total"])} for point in self.points]
         is_upright = frame.fits([point["text"] for point in labelled], SMALL * frame.font_size)
         headroom = (1.5 if is_upright else 2.8) * SMALL * frame.font_size
         top = max(point["y"] for point in labelled) * frame.height / (frame.height - headroom)

@@ -77,7 +77,7 @@ def scan_lines(text: Text, at: int, keys: Keys, strings: Strings, rows: int) -> 
     validity, offsets, values, words, spans = strings
     while at < length:
         newline = _memchr(content.ctypes.data + uint64(at), _NEWLINE, length - at)
-        end = line_end = np.int64(newline - content.ctypes.data) if newline else length
+        end = line_end = int(np.int64(newline - content.ctypes.data)) if newline else length
         while end > at and content[end - 1] <= _SPACE:
             end -= 1
         if end > at:
@@ -190,7 +190,7 @@ def _after_string(text: Bytes, words: Words, at: int, end: int) -> int:
         if not found:
             at += 8
             continue
-        at += np.int64(trailing_zeros(found)) >> 3
+        at += int(np.int64(trailing_zeros(found))) >> 3
         if text[uint64(at)] == _QUOTE:
             return at + 1 if at < end else BROKEN
         at += 2
