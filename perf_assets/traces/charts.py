@@ -64,7 +64,7 @@ def _panel(figure: Figure, measure: str, resource: str) -> Shares:
         for outcome in OUTCOMES
     ]
     y = Axis("Share of observations")
-    return Shares(title.format(RESOURCES[resource]), points, Axis(x_title), y, OUTCOME_STYLES, "no observations")
+    return Shares(title.format(RESOURCES[resource]), points, Axis(x_title), y, OUTCOME_STYLES, "No observations")
 
 
 def _rows(figure: Figure, measure: str) -> list[Point]:

@@ -29,7 +29,15 @@ def panels(select: Select) -> Grid:
         share = Axis("Share of hours", percent=True, domain=(0, 1))
         return (
             HourlyLines(f"{name} submitted", hourly, Axis("Hour", whole=True), rate, PALETTE, if_empty),
-            Lines("Hours with at least", distribution, rate, share, PALETTE, if_empty, interpolate="step-before"),
+            Lines(
+                f"Hours with at least so many {name.lower()}",
+                distribution,
+                rate,
+                share,
+                PALETTE,
+                if_empty,
+                interpolate="step-before",
+            ),
         )
 
     jobs, tasks = pair("Jobs", "jobs", "No job events"), pair("Tasks", "new_tasks, resubmitted_tasks", "No task events")

@@ -27,7 +27,7 @@ def panels(select: Select) -> Grid:
                    sum(if(waits.bucket <= edges.bucket, waits, 0)) / sum(waits) AS y
             FROM waits, delay_buckets AS edges
             WHERE edges.upper_edge IS NOT NULL GROUP BY series, x ORDER BY ALL""")
-        y = Axis("Share below that", percent=True, domain=(0, 1))
+        y = Axis("Cumulative share", percent=True, domain=(0, 1))
         return Lines(title, points, Axis("Delay (s)", log=True), y, TIER_STYLES, if_empty)
 
     return [

@@ -44,7 +44,7 @@ def panels(select: Select) -> Grid:
                 has_markers=True,
             ),
             Lines(
-                "Finished after at least k",
+                "Finished after at least k ends",
                 finished,
                 Axis(times, whole=True, domain=(0, MOST_TIMES)),
                 Axis("Share of ended tasks", percent=True, domain=(0, 1)),

@@ -34,8 +34,8 @@ class Frame:
     def x(self, axis: Axis, points: Sequence[Point]) -> Specification:
         return axis.encoding("x", max(2, round(self.width / self.font_size / 5)), [point["x"] for point in points])
 
-    def y(self, axis: Axis, name: str = "y") -> Specification:
-        return axis.encoding(name, max(2, round(self.height / self.font_size / 3)))
+    def y(self, axis: Axis, name: str = "y", points: Sequence[Point] = ()) -> Specification:
+        return axis.encoding(name, max(2, round(self.height / self.font_size / 3)), [point[name] for point in points])
 
     def categories(self, title: str, labels: Sequence[str]) -> Specification:
         is_crowded = self.width / len(labels) < 1.6 * self.font_size
@@ -240,7 +240,7 @@ def _labels_above(labels: list[Point], encoding: Specification, frame: Frame) ->
 def _lines(panel: Panel, points: Sequence[Point], frame: Frame, interpolate: str) -> Specification:
     x = frame.x(panel.x, points)
     x["scale"]["nice"] = panel.x.log
-    encoding = {"x": x, "y": frame.y(panel.y), "color": frame.colour, "strokeDash": frame.dash}
+    encoding = {"x": x, "y": frame.y(panel.y, "y", points), "color": frame.colour, "strokeDash": frame.dash}
     mark = {"type": "line", "interpolate": interpolate, "strokeWidth": frame.font_size / 7}
     return {"data": {"values": points}, "mark": mark, "encoding": encoding | {"detail": {"field": "run"}}}
 

@@ -48,7 +48,7 @@ class Axis:
     domain: tuple[float, float] | None = None
 
     def encoding(self, field: str, ticks: int, values: Sequence[float] = ()) -> dict[str, Any]:
-        """With about so many ticks. A `whole` axis needs the `values` that are drawn."""
+        """With about so many ticks. A `whole` or `log` axis needs the `values` that are drawn."""
         if self.whole:
             # Vega's tickMinStep lets halves through. No more ticks than the span has steps does not.
             span = self.domain or values
@@ -62,7 +62,9 @@ class Axis:
             "labelExpr": "format(datum.value * 100, '~r') + '%'" if self.percent else SHORT_NUMBER,
         }
         if self.log:
-            axis["values"] = [10.0**power for power in range(-12, 13)]
+            powers = {10.0**power for power in range(-12, 13)}
+            # A scale over one power of ten has no extent, and would put every tick at its middle.
+            axis["values"] = sorted(set(values) if len(set(values)) == 1 and set(values) < powers else powers)
             del axis["tickCount"]
         return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
 
