@@ -94,7 +94,6 @@ def _work_while_dagster_loads(store: Store, cell: str, request: Request, run_id:
     """Does the work of the run `run_id` ahead of it. Its assets then find their rows current, and draw them."""
     options = request.resources["trace_engine"]
     engine, spill = LocalEngine(options["memory_limit_mb"]), options["spill_folder"]
-    spill = settings.local_folder(spill, "--spill-folder") if spill else settings.spill_folder()
     waiting = "Waiting for a benchmark to finish: nothing else runs beside one."
     with locked(store.machine_lock, shared=True, waiting=waiting), _loading_dagster(store):
         read_cell(store, Provenance(TRACE_FILES.name, cell, run_id), request.sources, engine)

@@ -1,6 +1,5 @@
 """Keeps a cell's analyses up to its shards."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from perf_assets.text import digest
 from perf_assets.traces.engine import Engine
 from perf_assets.traces.files import published_files, working_on
 from perf_assets.traces.kinds import PARSER_VERSION
+from perf_assets.traces.naming import as_stored
 from perf_assets.traces.plots.files import remove_charts
 
 LIFECYCLES_VERSION = "1"
@@ -38,8 +38,8 @@ def code_version(analysis: Analysis) -> str:
 
 
 def known_cell(store: Store, cell: str) -> CellShards:
-    files, cell = published_files(store), unicodedata.normalize("NFC", cell)
-    if cell not in files:
+    files = published_files(store)
+    if (cell := as_stored(cell, files)) not in files:
         known = f"The cells are: {', '.join(files)}." if files else "Read some with `perf-assets trace`."
         raise BadInputError(f"No shards of cell {cell!r} have been read. {known}")
     return CellShards(cell, files[cell])
@@ -74,7 +74,7 @@ def update_study(
     engine: Engine,
     names: Sequence[str] = tuple(ANALYSES),
     edges: GivenEdges | None = None,
-    spill: Path | None = None,
+    spill: Path | str | None = None,
     run_id: str | None = None,
 ) -> Iterator[str]:
     """Computes and publishes the analyses that are out of date, and yields each one's name once it is published."""
@@ -86,13 +86,10 @@ def update_study(
         from perf_assets.study.compute import compute
         from perf_assets.traces.groups import open_rows
 
-        spill = spill or store.layout.spill
         rows = open_rows(folder, shards.files, engine, spill)
         chosen = {name: values for each in planned.values() for name, values in each.coverage.bucket_edges.items()}
         whole = [kind for kind, count in shards.counts.items() if count.is_whole]
-        for analysis, result, clock in compute(
-            [each.analysis for each in planned.values()], rows, chosen, whole, spill
-        ):
+        for analysis, result, clock in compute([each.analysis for each in planned.values()], rows, chosen, whole):
             plan = planned[analysis.name]
             closes_s = clock.closes / 1e6 if clock.closes and "instance_events" in analysis.reads else None
             tables = {

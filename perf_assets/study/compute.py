@@ -8,7 +8,6 @@ integers, which makes the result the same for any grouping.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import duckdb
@@ -58,11 +57,7 @@ class PartialQueries:
 
 
 def compute(
-    analyses: Sequence[Analysis],
-    rows: CellRows,
-    edges: Mapping[str, Sequence[float]],
-    whole: Sequence[str],
-    spill: Path,
+    analyses: Sequence[Analysis], rows: CellRows, edges: Mapping[str, Sequence[float]], whole: Sequence[str]
 ) -> Iterator[tuple[Analysis, pa.Table, Clock]]:
     """Each analysis with its rows, as soon as they are known, and the clock that they were cut to."""
     needs_clock = any("instance_events" in analysis.reads for analysis in analyses)
@@ -71,7 +66,7 @@ def compute(
     partials = {analysis.name: dict(_PARTIAL.findall(analysis.sql)) for analysis in analyses}
     waiting = list(analyses)
     with connect() as connection:
-        limit_resources(connection, spill)
+        limit_resources(connection, rows.spill.parent)
         connection.execute(f"SET memory_limit = '{MERGE_MEMORY_MB}MB'")
         connection.execute(definitions)
         if any("machine_events" in analysis.reads for analysis in analyses):

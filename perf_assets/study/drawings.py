@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
@@ -19,7 +18,7 @@ from perf_assets.study.query_runs import rows_of
 from perf_assets.study.selection import Selected, select_cells
 from perf_assets.traces import charts
 from perf_assets.traces.all_cells import all_cells
-from perf_assets.traces.figures import published_figures
+from perf_assets.traces.figures import UNNARROWED, Narrowing, published_figures
 from perf_assets.traces.plots.layout import Drawing, notes_of
 from perf_assets.traces.plots.panels import Grid, Point
 from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
@@ -30,24 +29,12 @@ FIGURES = {"figure8": FIGURE8, "figure8_slices": FIGURE8, "figure8_machine_utili
 MOST_CHART_ROWS = 50_000
 
 
-@dataclass(frozen=True)
-class Slice:
-    """The observations of figure 8 that are drawn."""
-
-    tiers: Sequence[str] = ()
-    without_time_zero: bool = False
-    first_holds: bool = False
-
-    def __bool__(self) -> bool:
-        return bool(self.tiers) or self.without_time_zero or self.first_holds
-
-
-def drawing(store: Store, table: str, cells: Sequence[str] = (), narrowed: Slice | None = None) -> Drawing:
+def drawing(store: Store, table: str, cells: Sequence[str] = (), narrowed: Narrowing = UNNARROWED) -> Drawing:
     """Of `cells` side by side; by default of all that have the table. A year stands for its real cells together."""
-    if narrowed and FIGURES.get(table) is not FIGURE8:
+    if narrowed.words and FIGURES.get(table) is not FIGURE8:
         raise BadInputError(f"Only figure8 can be narrowed by tier, time 0 and first holds, not {table}.")
     if table in FIGURES:
-        return _figure(store, table, cells, narrowed or Slice())
+        return _figure(store, table, cells, narrowed)
     if table in ANALYSES:
         with store.connect() as connection:
             return analysis_drawing(store, connection, ANALYSES[table], cells)
@@ -74,8 +61,8 @@ def cell_drawings(store: Store, cell: str) -> Iterator[tuple[str, Drawing]]:
                 log.warning("%s", error)
 
 
-def _figure(store: Store, table: str, names: Sequence[str], narrowed: Slice) -> Drawing:
-    figures = published_figures(store, FIGURES[table], **vars(narrowed))
+def _figure(store: Store, table: str, names: Sequence[str], narrowed: Narrowing) -> Drawing:
+    figures = published_figures(store, FIGURES[table], narrowed)
     shown = {}
     for selected in select_cells(store, table, list(figures), names):
         if not selected.is_year:

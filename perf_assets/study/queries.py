@@ -3,7 +3,6 @@
 import codecs
 import json
 import re
-import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -56,7 +55,7 @@ def find_queries(store: Store, taken: Collection[str] = ()) -> dict[str, Query]:
     owners = dict.fromkeys([*has_cells, *taken], "a built-in table or asset")
     queries: dict[str, Query] = {}
     for path in query_files(store):
-        name = unicodedata.normalize("NFC", path.stem)
+        name = path.stem
         if not re.fullmatch(r"[A-Za-z][\w-]{0,79}", name, re.ASCII):
             problem = "Name it with up to 80 of A to Z, digits, _ and -, beginning with a letter."
         elif owner := owners.get(name.lower()):
@@ -72,8 +71,8 @@ def find_queries(store: Store, taken: Collection[str] = ()) -> dict[str, Query]:
 
     ordered = {}
     for name in _dependencies_first(queries):
-        reads = queries[name].reads
-        has_cells[name] = not reads or any(has_cells[table] for table in reads)
+        # Most queries are per cell, so one that cannot be parsed is taken for such.
+        has_cells[name] = bool(queries[name].error) or any(has_cells[table] for table in queries[name].reads)
         ordered[name] = replace(queries[name], is_per_cell=has_cells[name])
     return ordered
 
@@ -115,7 +114,7 @@ def read_text(path: Path) -> str:
         if len(content) > LARGEST_FILE_BYTES:
             raise BadInputError("It is larger than 1 MB.")
         is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig").replace("\r\n", "\n")
+        return re.sub("\r\n?", "\n", content.decode("utf-16" if is_utf16 else "utf-8-sig"))
     except OSError as error:
         raise BadInputError(f"It cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

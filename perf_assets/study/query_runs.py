@@ -8,7 +8,6 @@ import duckdb
 
 from perf_assets.errors import BadInputError
 from perf_assets.store import Provenance, Store, Table
-from perf_assets.store.duck import limit_resources
 from perf_assets.store.files import remove
 from perf_assets.study.cells import LIFECYCLES_VERSION, known_cell
 from perf_assets.study.queries import Query, published_queries
@@ -54,10 +53,14 @@ def update_query(store: Store, query: Query, cell: str, run_id: str | None = Non
         store.publish(replace(provenance, dagster_run_id=run_id), {table: rows})
     except (BadInputError, duckdb.Error) as error:
         raise BadInputError(f"analyses/{query.path.name}: {error}") from None
-    # After an edit that made it per cell, or no longer so, the rows of the other form would count twice.
-    for partition in partitions_of(store, query.name):
-        if bool(partition) != bool(cell):
-            store.remove(query.name, partition)
+    except NotImplementedError as error:
+        raise BadInputError(
+            f"analyses/{query.path.name}: A column cannot be stored ({error}). Cast it, an INTERVAL with epoch()."
+        ) from None
+    # Rows of an earlier text may mean something else, or have columns that cannot be in one table with these.
+    for write in store.query("SELECT DISTINCT partition, asset_version FROM lineage WHERE asset = ?", [query.name]):
+        if write["asset_version"] != query.code_version or bool(write["partition"]) != bool(cell):
+            store.remove(query.name, write["partition"])
     return True
 
 
@@ -85,10 +88,9 @@ def _rows(store: Store, query: Query, cell: str) -> "pa.Table":
     import pyarrow as pa
 
     with store.connect() as connection:
-        limit_resources(connection, store.layout.spill)
         connection.execute(f"DROP VIEW IF EXISTS {sql_name(query.name)}")
+        create_views(connection, store.root, query.sql, [cell] if cell else None)
         if cell:
-            create_views(connection, store.root, query.sql, [cell])
             _narrow(connection, query, cell)
         reader = connection.sql(query.sql).limit(MOST_ROWS + 1).to_arrow_reader()
         rows = reader.read_all()
@@ -105,7 +107,7 @@ def _narrow(connection: duckdb.DuckDBPyConnection, query: Query, cell: str) -> N
     with_cells = "SELECT table_name FROM duckdb_columns() WHERE lower(column_name) = 'cell'"
     for (name,) in connection.execute(f"{stored} INTERSECT {with_cells}").fetchall():
         if name in query.reads:
-            rows = f"FROM memory.main.{sql_name(name)} WHERE {_written_for([cell])}"
+            rows = f"FROM memory.main.{sql_name(name)} WHERE {_written_for([cell, ''])}"
             connection.execute(f"CREATE TEMP VIEW {sql_name(name)} AS {rows}")
 
 

@@ -1,6 +1,5 @@
 """Which cells a chart shows: those named, where a year stands for its real cells together."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +8,7 @@ from perf_assets.store import Store
 from perf_assets.traces.all_cells import all_cells
 from perf_assets.traces.coverage import year_of
 from perf_assets.traces.files import published_files
+from perf_assets.traces.naming import as_stored
 
 YEARS = ("2011", "2019")
 
@@ -38,7 +38,7 @@ def select_cells(store: Store, table: str, available: Sequence[str], names: Sequ
     if not available:
         raise BadInputError(f"No cell has {table} yet. {way_out}")
     selected = []
-    for name in dict.fromkeys(unicodedata.normalize("NFC", name) for name in names or available):
+    for name in dict.fromkeys(as_stored(name, available) for name in names or available):
         if name in available:
             selected.append(Selected(name, [name]))
         elif name in YEARS:

@@ -15,7 +15,7 @@ from perf_assets.traces.disk import check_room
 from perf_assets.traces.engine import Engine, run_all
 from perf_assets.traces.files import CellFolder, TraceFile, published_files, working_on
 from perf_assets.traces.kinds import PARSER_VERSION
-from perf_assets.traces.naming import named_paths
+from perf_assets.traces.naming import check_cell, named_paths
 from perf_assets.traces.parsed.files import describe
 from perf_assets.traces.sources import Changes, Sources
 from perf_assets.traces.tables import TRACE_FILES
@@ -23,6 +23,20 @@ from perf_assets.traces.tables import TRACE_FILES
 log = logging.getLogger(__name__)
 
 SAMPLES_PER_TABLE = 2
+
+
+def cells_to_read(store: Store, sources: Sources, cell: str | None) -> list[str]:
+    """The cells that have files among `sources`, or had; or only `cell`, which without paths may be any known one."""
+    known = published_files(store)
+    names = {*sources.cells, *(name for name, files in known.items() if any(map(sources.covers, files)))}
+    if cell is not None:
+        names = {cell} & (names if sources.paths else {*names, *known})
+    if not names:
+        raise BadInputError(
+            f"There are no trace shards{f' of cell {cell}' if cell else ''} in {sources.place}. "
+            "`perf-assets download` fetches some."
+        )
+    return sorted(map(check_cell, names))
 
 
 def read_cell(

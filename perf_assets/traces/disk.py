@@ -1,16 +1,23 @@
-"""Says how much disk the parsed rows will take, and refuses work that cannot fit."""
+"""Where rows are spilled, how much disk they will take, and the refusal of work that cannot fit."""
 
 import logging
 import shutil
 from pathlib import Path
 
+from perf_assets import settings
 from perf_assets.errors import BadInputError
+from perf_assets.store.layout import Layout
 
 log = logging.getLogger(__name__)
 
 # Generated cells take 14 bytes a row. Real ones have more jobs, a longer span and less even amounts.
 BYTES_PER_ROW = 24
 MENTIONED_FROM_ROWS = 10_000_000
+
+
+def spill_folder(data: Path, given: Path | str | None = None) -> Path:
+    """The `given` one, else PERF_ASSETS_SPILL, else the data folder's."""
+    return settings.local_folder(given, "The spill folder") if given else settings.spill_folder() or Layout(data).spill
 
 
 def check_room(folder: Path, rows: int) -> None:

@@ -93,7 +93,7 @@ class Figure:
 class Narrowing:
     """Which of figure 8's observations count. Reservation is always that of the whole machine."""
 
-    tiers: tuple[str, ...] = ()
+    tiers: Sequence[str] = ()
     """By default all, and observations without a priority too."""
     without_time_zero: bool = False
     first_holds: bool = False
@@ -115,18 +115,11 @@ class Narrowing:
         return " AND ".join(tiers + ["NOT before_trace"] * self.without_time_zero + ["first_hold"] * self.first_holds)
 
 
-def published_figures(
-    store: Store,
-    table: Table = FIGURE8,
-    *,
-    tiers: Sequence[str] | None = None,
-    without_time_zero: bool = False,
-    first_holds: bool = False,
-) -> dict[str, Figure]:
+UNNARROWED = Narrowing()
+
+
+def published_figures(store: Store, table: Table = FIGURE8, narrowing: Narrowing = UNNARROWED) -> dict[str, Figure]:
     """By cell. Figure 8 can be narrowed, which leaves out any cell that was counted before there were slices."""
-    narrowing = Narrowing(tuple(tiers or ()), without_time_zero, first_holds)
-    if narrowing.words and table is not FIGURE8:
-        raise BadInputError(f"Only figure8 has slices, so {table.name} cannot be narrowed.")
     rows = f"{FIGURE8_SLICES.name} WHERE {narrowing.condition}" if narrowing.words else table.name
     cells = f"WHERE observations = 0 OR cell IN (SELECT cell FROM {FIGURE8_SLICES.name})" if narrowing.words else ""
     with store.connect() as connection:
@@ -143,6 +136,11 @@ def published_figures(
     return figures
 
 
+def kept_figures(store: Store, cell: str) -> list[Table]:
+    """Every cell has figure 8. The other figure is kept current only where it exists."""
+    return [table for table in DEFAULT_EDGES if table is FIGURE8 or store.publication(table.name, cell)]
+
+
 def is_current(store: Store, table: Table, cell: str, edges: GivenEdges | None = None) -> bool:
     """Whether `update_figure` would have nothing to do."""
     chosen = _chosen_edges(table, published_figures(store, table).get(cell), edges)
@@ -155,7 +153,7 @@ def update_figure(
     source: Provenance,
     engine: Engine,
     edges: GivenEdges | None = None,
-    spill: Path | None = None,
+    spill: Path | str | None = None,
 ) -> Figure:
     """Brings the figure of the cell that is `source`'s partition up to its files. Edges not given stay as they were."""
     cell = source.partition
@@ -169,18 +167,18 @@ def update_figure(
 
         from perf_assets.traces.counting.cell import count_cell
         from perf_assets.traces.groups import open_rows
+        from perf_assets.traces.plots.files import remove_charts
 
         rows = open_rows(folder, [file for file in files if file.kind in FIGURE8_KINDS], engine, spill)
         tally = count_cell(rows, chosen, f"{CODE_VERSION} {provenance.settings}")
-        figure, slices = (
-            Figure(table, Coverage.of(cell, files, chosen, tally.coverage), Counter()),
-            tally.slices(rows.year),
-        )
+        figure = Figure(table, Coverage.of(cell, files, chosen, tally.coverage), Counter())
+        slices = tally.slices(rows.year)
         for part, events in slices.items():
             figure.counts[part.measure, part.resource, part.bucket, part.outcome] += events
         tables: dict[Table, Rows] = {table: figure.rows(), COVERAGE[table]: [vars(figure.coverage)]}
         if table is FIGURE8:
             tables[FIGURE8_SLICES] = _slice_rows(figure, slices)
+        remove_charts(store.layout.charts / table.name, cell)
         store.publish(provenance, tables)
     return figure
 

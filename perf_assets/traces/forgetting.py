@@ -1,28 +1,36 @@
 """Deletes all that was made from a cell's shards. The shards themselves are the user's, and stay."""
 
-import unicodedata
+from typing import Any
 
 from perf_assets.errors import BadInputError
 from perf_assets.store import Store
+from perf_assets.store.duck import dictionaries
 from perf_assets.store.files import remove
 from perf_assets.text import file_stem
 from perf_assets.traces.files import CellFolder, working_on
+from perf_assets.traces.naming import as_stored
 from perf_assets.traces.tables import TRACE_FILES
 
 # Every table about traces has a `cell`, the study's and users' own analyses included.
 _WRITES = """
 SELECT DISTINCT partition, asset, table_name FROM lineage
-WHERE table_name IN (SELECT table_name FROM information_schema.columns WHERE column_name = 'cell') AND partition <> ''
+WHERE table_name IN (SELECT table_name FROM information_schema.columns WHERE lower(column_name) = 'cell')
+  AND partition <> ''
 """
 
 
+def _writes(store: Store) -> list[dict[str, Any]]:
+    # `store.query` would open only the tables that the query names.
+    with store.connect() as connection:
+        return dictionaries(connection.execute(_WRITES))
+
+
 def stored_cells(store: Store) -> list[str]:
-    return sorted({write["partition"] for write in store.query(_WRITES)})
+    return sorted({write["partition"] for write in _writes(store)})
 
 
 def stored_name(store: Store, name: str) -> str:
-    """The name in its composed Unicode form, unless a cell was stored under this very form."""
-    return name if name in stored_cells(store) else unicodedata.normalize("NFC", name)
+    return as_stored(name, stored_cells(store))
 
 
 def has_results(store: Store, cell: str) -> bool:
@@ -37,7 +45,7 @@ def no_such_cell(store: Store, cell: str) -> BadInputError:
 def forget_cell(store: Store, cell: str) -> list[str]:
     """Removes the cell's rows, parsed rows and charts. Returns the tables that had rows of it."""
     with working_on(store, cell) as folder:
-        writes = [write for write in store.query(_WRITES) if write["partition"] == cell]
+        writes = [write for write in _writes(store) if write["partition"] == cell]
         tables = sorted({write["table_name"] for write in writes})
         for chart in (chart for table in tables for chart in (store.layout.charts / table).glob("*")):
             if chart.stem == file_stem(cell):

@@ -13,7 +13,7 @@ import pyarrow as pa
 from perf_assets.errors import RunFailedError
 from perf_assets.store.files import remove
 from perf_assets.text import file_stem
-from perf_assets.traces.disk import check_room
+from perf_assets.traces.disk import check_room, spill_folder
 from perf_assets.traces.engine import Engine, Item, Result, run_all, run_each
 from perf_assets.traces.files import CellFolder, TraceFile
 from perf_assets.traces.kinds import KINDS
@@ -159,7 +159,12 @@ class CellRows:
 
 
 def open_rows(
-    folder: CellFolder, files: Sequence[TraceFile], engine: Engine, spill: Path | None = None, *, alone: bool = True
+    folder: CellFolder,
+    files: Sequence[TraceFile],
+    engine: Engine,
+    spill: Path | str | None = None,
+    *,
+    alone: bool = True,
 ) -> CellRows:
     """The rows of those `files` that count. One who is `alone`, by the cell's lock, clears a killed run's spill."""
     counted = {folder.parsed_file(file): file for file in files if file.status == "read"}
@@ -168,7 +173,7 @@ def open_rows(
     segments |= _restored(folder, {path: file for path, file in counted.items() if path not in segments}, engine)
     # The data folder is part of the name, since several may share a spill folder.
     name = file_stem(f"{folder.cell} {folder.data}") if alone else f".{uuid.uuid4().hex}.tmp"
-    remove(own_spill := (spill or folder.data / "spill") / name)
+    remove(own_spill := spill_folder(folder.data, spill) / name)
     return CellRows(folder, counted, segments, engine, own_spill)
 
 

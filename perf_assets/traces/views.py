@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from perf_assets import settings
-from perf_assets.store.duck import dictionaries
+from perf_assets.store.duck import dictionaries, limit_resources
 from perf_assets.text import sql_literal, sql_name
 from perf_assets.traces.codes import AFTER_TRACE, ALLOC_SET, TIERS, Event, MachineEvent
+from perf_assets.traces.disk import spill_folder
 from perf_assets.traces.engine import LEAST_MEMORY_MB, LocalEngine
 from perf_assets.traces.files import CellFolder, TraceFile
 from perf_assets.traces.kinds import COLLECTIONS, EVENTS, FIGURE8_KINDS, KINDS, MACHINES, USAGE, Kind
@@ -141,26 +141,17 @@ VIEWS = (
 def create_views(
     connection: duckdb.DuckDBPyConnection, data: Path, query: str | None = None, cells: Collection[str] | None = None
 ) -> None:
-    """Adds `VIEWS` to a connection of the store, over `cells` or over all.
+    """Adds `VIEWS` to a connection of the store, over `cells` or over all, and holds it to the memory limit.
 
     A view opens its files when it is made. Given a `query`, those that it does not name get their columns only.
     """
+    limit_resources(connection, spill_folder(data))
     for view in VIEWS:
-        create_view(connection, data, view, query, cells)
-
-
-def create_view(
-    connection: duckdb.DuckDBPyConnection,
-    data: Path,
-    view: View,
-    query: str | None = None,
-    cells: Collection[str] | None = None,
-) -> None:
-    if query is None or view.name in query.lower():
-        parts = [_columns_only(view, "false"), *_cells(connection, data, view, cells)]
-    else:
-        parts = [_columns_only(view, f"error('Write {view.name} out in the query, so that its files are opened.')")]
-    connection.execute(f"CREATE OR REPLACE VIEW {view.name} AS SELECT {view.select} FROM ({' UNION ALL '.join(parts)})")
+        if query is None or view.name in query.lower():
+            rows = " UNION ALL ".join([_columns_only(view, "false"), *_cells(connection, data, view, cells)])
+        else:
+            rows = _columns_only(view, f"error('Write {view.name} out in the query, so that its files are opened.')")
+        connection.execute(f"CREATE OR REPLACE VIEW {view.name} AS SELECT {view.select} FROM ({rows})")
 
 
 def _cells(
@@ -176,9 +167,7 @@ def _cells(
             files = [TraceFile(**{n: v for n, v in file.items() if n != "publication_id"}) for file in row["files"]]
             # The query's own threads have the other cores, and most of the memory.
             engine = LocalEngine(LEAST_MEMORY_MB, cores=1)
-            rows = open_rows(
-                CellFolder(data.resolve(), row["cell"]), files, engine, settings.spill_folder(), alone=False
-            )
+            rows = open_rows(CellFolder(data.resolve(), row["cell"]), files, engine, alone=False)
             connection.register(name := f"~{view.name} {number}", _Stream(view, rows))
             yield f"SELECT {sql_literal(row['cell'])}, {rows.year}, * FROM {sql_name(name)}"
 

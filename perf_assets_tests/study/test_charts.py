@@ -9,9 +9,10 @@ import pytest
 from perf_assets import charts
 from perf_assets.errors import BadInputError
 from perf_assets.notebook import Study
-from perf_assets.study.drawings import Slice, cell_drawings, drawing
+from perf_assets.study.drawings import cell_drawings, drawing
+from perf_assets.traces.figures import Narrowing
 from perf_assets.traces.plots.layout import Drawing
-from perf_assets.traces.plots.panels import HourlyLines
+from perf_assets.traces.plots.panels import HourlyLines, Lines
 from perf_assets.traces.plots.styles import FIRST, OUTCOME_STYLES, TIER_STYLES, Axis
 from perf_assets_tests.study.cells import save_query
 from perf_assets_tests.traces.cells import EVICT, FINISH, SCHEDULE, UPDATE, S, event, machine, write
@@ -51,19 +52,18 @@ def test_a_year_is_its_cells_together_without_a_sample_of_one(study):
     assert amounts(chart, "2011") == {("batch", "NONE"): 1}
     assert amounts(chart, "2019") == {("free", "EVICT"): 1, ("free", "NONE"): 1, ("production", "FINISH"): 1}
     assert "Cell sample is left out: it shares a shard" in chart.caption
-    assert (
-        sum(amounts(drawing(study.store, "figure8", ["2011", "2019"], Slice(["free", "batch"])), "2019").values()) == 2
-    )
+    narrowed = drawing(study.store, "figure8", ["2011", "2019"], Narrowing(["free", "batch"]))
+    assert sum(amounts(narrowed, "2019").values()) == 2
     with pytest.raises(BadInputError, match="No real cell of 2011 has an observation in this slice"):
-        drawing(study.store, "figure8", ["2011", "2019"], Slice(["free"]))
+        drawing(study.store, "figure8", ["2011", "2019"], Narrowing(["free"]))
 
 
 @pytest.mark.parametrize(
     ("narrowed", "finished", "evicted", "words"),
     [
-        (Slice(["production"]), 2, 0, "(production tier)"),
-        (Slice(without_time_zero=True), 1, 1, "(without time 0)"),
-        (Slice(["production"], first_holds=True), 1, 0, "(production tier, first holds)"),
+        (Narrowing(["production"]), 2, 0, "(production tier)"),
+        (Narrowing(without_time_zero=True), 1, 1, "(without time 0)"),
+        (Narrowing(["production"], first_holds=True), 1, 0, "(production tier, first holds)"),
     ],
 )
 def test_figure_8_is_narrowed_and_says_so(study, narrowed, finished, evicted, words):
@@ -126,6 +126,11 @@ def test_hours_have_whole_ticks(hours):
     points = [{"x": hour, "y": 0.5, "series": "jobs"} for hour in range(hours)]
     svg = svg_of(HourlyLines("", points, Axis("", whole=True), Axis("", percent=True), {"jobs": FIRST}))
     assert [text for text in texts(svg) if text[:1].isdigit() and "%" not in text] == [*map(str, range(hours + 1))]
+
+
+def test_a_logarithmic_axis_over_one_value_has_one_tick():
+    svg = svg_of(Lines("", [{"x": 1, "y": 10, "series": "jobs"}], *[Axis("", log=True)] * 2, {"jobs": FIRST}))
+    assert [text for text in texts(svg) if text[:1].isdigit()] == ["1", "10"]
 
 
 def test_a_line_is_not_drawn_through_hours_without_data():

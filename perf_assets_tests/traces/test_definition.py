@@ -8,7 +8,7 @@ import pytest
 from perf_assets.errors import BadInputError
 from perf_assets.traces.counting.tally import Slice
 from perf_assets.traces.engine import LocalEngine
-from perf_assets.traces.figures import DEFAULT_EDGES, published_figures
+from perf_assets.traces.figures import DEFAULT_EDGES, Narrowing, published_figures
 from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
 from perf_assets_tests.traces import reference
 from perf_assets_tests.traces.cells import (
@@ -173,7 +173,7 @@ def test_a_narrowed_figure_keeps_the_whole_machines_reservation(store, tmp_path)
     trace(store, write_tables(tmp_path / "cell", instance_events=events))
 
     def reserved(**narrowing):
-        figure = published_figures(store, **narrowing)["x"]
+        figure = published_figures(store, narrowing=Narrowing(**narrowing))["x"]
         return figure.narrowed, figure.counts["reservation", "cpu", 3, "NONE"]
 
     assert reserved() == ("", 4)

@@ -40,14 +40,17 @@ def command(
     """
     from perf_assets import charts
     from perf_assets.catalog import open_store
-    from perf_assets.study.drawings import Slice, drawing
+    from perf_assets.study.drawings import drawing
+    from perf_assets.study.pending import warn_if_outdated
+    from perf_assets.traces.figures import Narrowing
     from perf_assets.traces.plots import files
     from perf_assets.traces.plots.layout import size_of
 
     files.format_of(output)
     charts.warm_up()
-    chart = drawing(open_store(), table, cells, Slice(_listed(tiers), without_time_zero, first_holds))
+    chart = drawing(store := open_store(), table, cells, Narrowing(_listed(tiers), without_time_zero, first_holds))
     chart = chart.only(_listed(panels)) if panels else chart
+    warn_if_outdated(store, table, cells)
     for path in files.write(chart, output, size_of(columns, width_pt, plain=plain), plain=plain):
         click.echo(f"Wrote {path}", err=True)
 

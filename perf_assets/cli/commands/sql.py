@@ -22,16 +22,13 @@ def command(query: str, output_format: str) -> None:
 
     import duckdb
 
-    from perf_assets import settings
     from perf_assets.catalog import open_store
-    from perf_assets.store.duck import limit_resources
     from perf_assets.traces.views import create_views
 
     store = open_store()
     with store.connect() as connection:
         try:
             _refuse_changes(connection.extract_statements(query), store.layout.analyses)
-            limit_resources(connection, settings.spill_folder() or store.layout.spill)
             create_views(connection, store.root, query)
             if not (cursor := connection.execute(query)):
                 raise BadInputError('The query is empty. Try: perf-assets sql "SHOW TABLES"')

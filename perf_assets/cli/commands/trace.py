@@ -13,7 +13,6 @@ from perf_assets.traces.naming import check_cell, named_paths
 
 if TYPE_CHECKING:
     from perf_assets.store import Store
-    from perf_assets.traces.sources import Sources
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +64,7 @@ def command(
     """
     from perf_assets.catalog import open_store
     from perf_assets.cli.tracing import Request, update_cell
+    from perf_assets.traces.cells import cells_to_read
     from perf_assets.traces.sources import Sources
     from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
 
@@ -76,7 +76,7 @@ def command(
         log.info("Passed over, by their names: %s.", named_paths(sources.passed_over))
 
     problems = []
-    for name in _cells(store, sources, cell, has_paths=bool(paths)):
+    for name in cells_to_read(store, sources, cell):
         figures = {FIGURE8: {option.removesuffix("_edges"): given for option, given in edges.items()}}
         if machine_utilization or machine_utilization_edges or store.publication("figure8_machine_utilization", name):
             figures[FIGURE8_MACHINE_UTILIZATION] = {"machine_utilization": machine_utilization_edges}
@@ -89,22 +89,6 @@ def command(
             problems.append(str(error))
     if problems:
         raise BadInputError("\n".join(dict.fromkeys(problems)))
-
-
-def _cells(store: "Store", sources: "Sources", cell: str | None, *, has_paths: bool) -> list[str]:
-    """The cells that have files among `sources`, or had."""
-    from perf_assets.traces.files import published_files
-
-    known = published_files(store)
-    names = {*sources.cells, *(name for name, files in known.items() if any(map(sources.covers, files)))}
-    if cell is not None:
-        names = {cell} & (names if has_paths else {*names, *known})
-    if not names:
-        raise BadInputError(
-            f"There are no trace shards{f' of cell {cell}' if cell else ''} in {sources.place}. "
-            "`perf-assets download` fetches some."
-        )
-    return sorted(map(check_cell, names))
 
 
 def _report(store: "Store", cell: str) -> list[str]:

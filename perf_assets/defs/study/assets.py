@@ -67,7 +67,7 @@ def study(
     charts.warm_up()
     # A chart is drawn while the next analysis is computed.
     with ThreadPoolExecutor(1) as background, trace_engine.started(data.root) as engine:
-        updated = update_study(data, cell, engine, names, edges, trace_engine.spill, context.run.run_id)
+        updated = update_study(data, cell, engine, names, edges, trace_engine.spill_folder, context.run.run_id)
         results = {name: background.submit(_result, data, name, cell) for name in updated}
         for name in names:
             yield results[name].result() if name in results else _result(data, name, cell)

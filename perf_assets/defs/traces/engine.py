@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr
 from perf_assets import settings
 from perf_assets.defs.traces.spark import SparkResource
 from perf_assets.errors import BadInputError
+from perf_assets.traces.disk import spill_folder
 from perf_assets.traces.engine import Engine, LocalEngine
 
 if TYPE_CHECKING:
@@ -36,10 +37,6 @@ class TraceEngineResource(dg.ConfigurableResource["TraceEngineResource"]):
     spark: SparkResource
     _spark_engine: "SparkEngine | None" = PrivateAttr(default=None)
 
-    @property
-    def spill(self) -> Path | None:
-        return Path(self.spill_folder).expanduser().absolute() if self.spill_folder else settings.spill_folder()
-
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
         try:
@@ -59,7 +56,8 @@ class TraceEngineResource(dg.ConfigurableResource["TraceEngineResource"]):
 
         if not self._spark_engine:
             cluster = self.spark.cluster(local.workers)
-            self._spark_engine = SparkEngine(cluster, self.spark.open_session, data, self.spill, local.memory_limit_mb)
+            spill = spill_folder(data, self.spill_folder)
+            self._spark_engine = SparkEngine(cluster, self.spark.open_session, data, spill, local.memory_limit_mb)
         yield self._spark_engine
 
     def _wants_spark(self) -> bool:

@@ -79,13 +79,13 @@ def figure8(
     from perf_assets.traces.charts import drawing_of
 
     try:
-        narrowing = Narrowing(tuple(config.tiers), config.without_time_zero, config.first_holds)
+        narrowing = Narrowing(config.tiers, config.without_time_zero, config.first_holds)
     except BadInputError as error:
         raise BadInputError(f"`tiers` of figure8: {error}") from None
     result = _figure(FIGURE8, config, context, data := store.open(), trace_engine)
     if not narrowing.words:
         return result
-    narrowed = published_figures(data, **vars(narrowing))[context.partition_key]
+    narrowed = published_figures(data, FIGURE8, narrowing)[context.partition_key]
     metadata = {**(result.metadata or {}), f"chart of {narrowing.words}": picture(drawing_of(narrowed).svg())}
     return dg.MaterializeResult(metadata=metadata, data_version=result.data_version)
 
@@ -123,7 +123,7 @@ def _figure(
     if not (files := published_files(store, cell)[cell]):
         raise BadInputError(f"No shard of cell {cell} has been read. Materialise trace_files first.")
     with trace_engine.started(store.root) as engine:
-        figure = update_figure(store, table, provenance(context), engine, edges, trace_engine.spill)
+        figure = update_figure(store, table, provenance(context), engine, edges, trace_engine.spill_folder)
     tables = {table: figure.rows(), COVERAGE[table]: [vars(figure.coverage)]}
     if table is FIGURE8:
         query = f"SELECT * EXCLUDE publication_id FROM {FIGURE8_SLICES.name} WHERE cell = ? ORDER BY ALL"

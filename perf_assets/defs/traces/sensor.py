@@ -7,13 +7,11 @@ from perf_assets.defs.store import StoreResource
 from perf_assets.defs.traces.assets import EXAMPLE_CELL, TraceFilesConfig, cells
 from perf_assets.defs.traces.jobs import FORGOTTEN_TAG, dropped_files_hash, trace_job
 from perf_assets.errors import BadInputError
-from perf_assets.store import Store
 from perf_assets.text import digest
-from perf_assets.traces.figures import DEFAULT_EDGES, is_current
+from perf_assets.traces.figures import is_current, kept_figures
 from perf_assets.traces.files import CellFolder, published_files
 from perf_assets.traces.naming import check_cell
 from perf_assets.traces.sources import Sources
-from perf_assets.traces.tables import FIGURE8
 
 # A run can fail for reasons that pass, such as a kill. One that keeps failing is left for a person.
 MOST_ATTEMPTS = 3
@@ -33,7 +31,8 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
     requests, waiting = [], []
     for cell in sorted({*sources.cells, *known}):
         changes = sources.changes(cell, known[cell])
-        if not changes and _has_current_figures(data, cell) and not _was_cut_short(instance, cell):
+        is_counted = not changes and all(is_current(data, table, cell) for table in kept_figures(data, cell))
+        if is_counted and not _was_cut_short(instance, cell):
             continue
         try:
             check_cell(cell)
@@ -68,12 +67,6 @@ def trace_shards(context: dg.SensorEvaluationContext, store: StoreResource) -> d
         updates.append(cells.build_delete_request(removed))
     reason = None if requests else " ".join(waiting) or "Every cell is up to date."
     return dg.SensorResult(requests, reason, dynamic_partitions_requests=updates)
-
-
-def _has_current_figures(store: Store, cell: str) -> bool:
-    """Every cell has figure 8. The other figure is kept current only where it exists."""
-    tables = [table for table in DEFAULT_EDGES if table is FIGURE8 or store.publication(table.name, cell)]
-    return all(is_current(store, table, cell) for table in tables)
 
 
 def _was_cut_short(instance: dg.DagsterInstance, cell: str) -> bool:

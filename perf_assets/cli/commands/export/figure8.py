@@ -16,9 +16,10 @@ def command(cell: str | None, named_cell: str | None, output: Path | None) -> No
     """A cell's counts, as the original's CELL_figure8.json. CELL may be left out if there is only one."""
     from perf_assets.catalog import open_store
     from perf_assets.traces.figures import published_figures
+    from perf_assets.traces.naming import as_stored
 
     figures = published_figures(open_store())
-    cell = cell or named_cell or (next(iter(figures)) if len(figures) == 1 else None)
+    cell = as_stored(cell or named_cell or (next(iter(figures)) if len(figures) == 1 else ""), figures)
     if cell not in figures:
         known = f"The cells are: {', '.join(figures)}." if figures else "Run `perf-assets trace` first."
         raise BadInputError(f"There is no figure 8 for cell {cell!r}. {known}" if cell else f"Name a cell. {known}")
