@@ -217,3 +217,10 @@ def test_input_past_the_limits_is_refused_in_little_memory(tmp_path):
     assert done.stderr == ""
     for problem, cause in zip(done.stdout.splitlines(), causes, strict=True):
         assert cause in problem
+
+
+def test_a_folder_named_by_a_hash_without_a_letter_is_a_revision_like_its_neighbours(store, tmp_path):
+    for commit in ("4f9a2c1", "7720413"):
+        write(tmp_path / "results" / commit / "cli.json", {"results": [{"command": "app", "mean": 1}]})
+    import_into(store, tmp_path / "results")
+    assert rows(store, STORED) == [("cli", "4f9a2c1", "app", 1), ("cli", "7720413", "app", 1)]

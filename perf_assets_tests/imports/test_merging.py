@@ -141,3 +141,11 @@ def test_equal_counts_on_two_branches_are_two_runs(store, tmp_path):
     for branch in ("fix", "main"):
         import_into(store, write(tmp_path / "size.json", {"app": {"file-size": {"value": 9}}}), branch=branch)
     assert rows(store, "SELECT branch FROM benchmark_runs ORDER BY 1") == [("fix",), ("main",)]
+
+
+def test_the_saved_and_the_exported_file_of_one_pytest_session_are_one_run(store, tmp_path):
+    for name, second, mean in (("bench", "00.10", 2), ("saved", "00.35", 2), ("next", "09.00", 2.1)):
+        content = pytest_file(mean, at=f"2024-03-02T10:00:{second}")
+        content["benchmarks"][0]["stats"]["stddev"] = 1.3
+        import_into(store, write(tmp_path / f"{name}.json", content))
+    assert [value for *_, value in rows(store, STORED)] == [2, 2.1]

@@ -12,10 +12,13 @@ from perf_assets.benchmarks.model import Run
 from perf_assets.errors import BadInputError
 from perf_assets.history.importers import plain_csv, ray
 from perf_assets.history.importers.result import Result
+from perf_assets.history.order import COMMIT_HASH
 
 LONGEST_NAME = 2000
-_COMMIT_HASH = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,64}(?:[-+]dirty)?", re.IGNORECASE)
-_RELEASE = re.compile(r"v\d+|v?\d+(?:\.\d+)+(?:[-.+]?[a-z]+[.\d]*)?|\d{4}-\d\d-\d\d(?:[T_ ][\d:-]+Z?)?", re.IGNORECASE)
+# One short commit hash in thirty has no letter.
+_RELEASE = re.compile(
+    r"v\d+|\d{7,}|v?\d+(?:\.\d+)+(?:[-.+]?[a-z]+[.\d]*)?|\d{4}-\d\d-\d\d(?:[T_ ][\d:-]+Z?)?", re.IGNORECASE
+)
 # As in 2.55.0/benchmarks/many_pgs.json.
 RELEASE_FOLDER_REACH = 2
 
@@ -38,7 +41,7 @@ def label(results: Sequence[Result], path: Path, root: Path, revision: str | Non
 
 
 def _is_release(name: str) -> bool:
-    return bool(_RELEASE.fullmatch(name) or _COMMIT_HASH.fullmatch(name))
+    return bool(_RELEASE.fullmatch(name) or COMMIT_HASH.fullmatch(name))
 
 
 def _release_folder(path: Path, root: Path, is_ray: bool) -> tuple[str | None, str]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -11,6 +11,9 @@ from duckdb import DuckDBPyConnection
 from perf_assets.benchmarks.model import Metric, Run
 from perf_assets.history.importers.labels import is_dated
 from perf_assets.history.importers.result import DIRTY, Result
+
+# pytest-benchmark stamps each file of a session as it writes it. The values of repetitions never agree by chance.
+STAMPED_APART = timedelta(minutes=1)
 
 # The first release kept a CSV's branch among the parameters, and a hash for an environment that has a name.
 _RUNS = """
@@ -99,8 +102,10 @@ def _day_keys(run: Run) -> Iterator[tuple[object, ...]]:
 
 
 def _coincide(one: Run, other: Run) -> bool:
+    """`one` is known, and `other` is being imported."""
     if not one.started_at or not other.started_at:
         return True
     ends = one.finished_at or one.started_at, other.finished_at or other.started_at
-    overlap = max(one.started_at, other.started_at) <= min(ends)
+    has_repetitions = any(metric.std for metric in other.reported)
+    overlap = max(one.started_at, other.started_at) - min(ends) <= (STAMPED_APART if has_repetitions else timedelta())
     return overlap and (_revision_key(one) == _revision_key(other) or is_dated(one) or is_dated(other))
