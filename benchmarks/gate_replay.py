@@ -31,7 +31,7 @@ Alarm = Callable[[float], bool]
 def ours(series: Series, point: int, metrics: int) -> Alarm:
     def fails(value: float) -> bool:
         changed = replace(series, values=np.append(series.values[:point], value))
-        return Rule(changed, (), metrics, Policy()).judge(range(point), [point]).verdict == "regression"
+        return Rule(changed, {}, metrics, Policy()).judge(range(point), [point]).verdict == "regression"
 
     return fails
 

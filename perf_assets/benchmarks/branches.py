@@ -1,5 +1,7 @@
 """The branch that a CI job builds."""
 
+from unicodedata import normalize
+
 from perf_assets.settings import variable
 
 # A pull request's source and target branch.
@@ -29,4 +31,4 @@ def ci_branch() -> str | None:
 
 def _branch(name: str) -> str | None:
     ref = variable(name)
-    return None if not ref or ref.startswith("refs/tags/") else ref.removeprefix("refs/heads/")
+    return None if not ref or ref.startswith("refs/tags/") else normalize("NFC", ref.removeprefix("refs/heads/"))

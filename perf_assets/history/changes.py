@@ -42,7 +42,8 @@ def detect_changes(history: History) -> list[dict[str, Any]]:
             recent_from[series.suite] = max(recent_from.get(series.suite, 0), series.positions[-DISCONTINUED_AFTER])
     found = []
     for series in history.series:
-        rule, reasons = history.rule(series), history.accepted(series)
+        rule = history.rule(series)
+        reasons = {point: row["reason"] for point, row in history.accepted(series).items()}
         changes = _changes(rule, at_tip.get(series.series_id))
         for index, change in enumerate(changes):
             run, previous = series.run(change.point), series.run(change.point - 1)

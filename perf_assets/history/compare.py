@@ -18,9 +18,9 @@ from perf_assets.history.detector import find_shifts
 from perf_assets.history.noise import Noise, as_levels, is_material, median, pooled_noise, stretches
 from perf_assets.history.order import RunEntry
 from perf_assets.history.policy import Policy
+from perf_assets.history.selection import named_runs
 from perf_assets.history.series import Series, severity
 from perf_assets.history.state import History
-from perf_assets.history.timelines import full_revision
 from perf_assets.history.units import in_base_unit
 from perf_assets.history.wording import listed
 
@@ -58,7 +58,7 @@ class _Side(NamedTuple):
 def compare(
     connection: DuckDBPyConnection, a: str, b: str, suites: Sequence[str] | None = None, policy: Policy | None = None
 ) -> list[Comparison]:
-    """B over A for every metric that both measured, worst first. Each is a revision, the start of a hash, or a run id.
+    """B over A for every metric that both measured, worst first. Each is a revision, a branch or a run id.
 
     Series are paired by their settings. If the two sides have none in common, they are paired by name.
     """
@@ -94,8 +94,10 @@ def compare(
 
 def _select(runs: Sequence[RunEntry], label: str) -> set[str]:
     if not (chosen := [run for run in runs if run.run_id == label]):
-        revision = full_revision(runs, label)
-        chosen = [run for run in runs if run.revision == revision]
+        named = named_runs(runs, label)
+        # A branch stands for its last recorded revision, in each suite.
+        tips = {run.suite: run.revision for run in sorted(named, key=lambda run: (run.recorded_s, run.started_s or 0))}
+        chosen = [run for run in named if run.revision == tips[run.suite]]
     if not any(run.status == "succeeded" for run in chosen):
         why = chosen[-1].error or f"It is {chosen[-1].status}."
         raise BadInputError(f"No run of {label!r} succeeded, so there is nothing to compare: {why}")

@@ -14,7 +14,7 @@ from perf_assets.history.selection import runs_to_judge
 from perf_assets.history.series import matching
 from perf_assets.history.state import ACCEPTANCES
 from perf_assets.history.tables import ACCEPTED_SHIFTS, METRIC_DIRECTIONS
-from perf_assets.history.timelines import load_timelines
+from perf_assets.history.timelines import as_stored, load_timelines
 from perf_assets.store import Provenance, Published, Store, Table
 from perf_assets.store.files import locked
 
@@ -71,6 +71,7 @@ def directions(store: Store, metric: str, better: Better | None, suites: Sequenc
         "SELECT DISTINCT metrics.suite, coalesce(new_name, name) AS name FROM benchmark_metrics AS metrics "
         "LEFT JOIN metric_renames AS renames ON metrics.suite = renames.suite AND name = old_name ORDER BY ALL"
     )
+    suites = [as_stored(suite, {row["suite"] for row in stored}) for suite in suites]
     stored = [row for row in stored if not suites or row["suite"] in suites]
     if not (names := matching((row["name"] for row in stored), metric)):
         where = f" in {', '.join(suites)}" if suites else ""

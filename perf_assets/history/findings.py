@@ -1,6 +1,6 @@
 """What the gate finds in one series."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from statistics import median
@@ -12,7 +12,7 @@ from perf_assets.history.series import Series, Verdict, relative_change
 
 LOOKBACK_RUNS = 10 * NOISE_RUNS
 
-Unjudged = Literal["new", "too little history", "no direction", "missing"]
+Unjudged = Literal["new", "too little history", "too noisy", "no direction", "missing"]
 GateVerdict = Literal[Verdict, "unconfirmed", "inherited", "accepted", "within noise", Unjudged]
 
 
@@ -30,14 +30,7 @@ class Finding:
 
     @property
     def is_judged(self) -> bool:
-        return bool(self.interval and self.series.better)
-
-    @property
-    def hides_doubling(self) -> bool:
-        """Whether the noise is so wide that twice the time, or half the rate, would pass too."""
-        if self.verdict != "within noise" or not self.interval or self.interval.baseline <= 0:
-            return False
-        return not self.interval.side(self.interval.baseline * (2 if self.series.better == "lower" else 0.5))
+        return bool(self.interval and self.series.better) and self.verdict != "too noisy"
 
     @property
     def relative_change(self) -> float | None:
@@ -49,8 +42,8 @@ class Rule:
     """The prediction interval as it applies to one series."""
 
     series: Series
-    accepted: Collection[int]
-    """The points at which an accepted level begins."""
+    accepted: Mapping[int, float]
+    """The points at which an accepted level begins, each with the time at which it was accepted."""
     metrics: int
     policy: Policy
 
@@ -79,9 +72,7 @@ class Rule:
         worse = -1 if series.better == "higher" else 1
         value = repeats[-1] if interval.side(repeats[-1]) == worse != interval.side(usual) else usual
         if not (side := interval.side(value)):
-            return Finding(
-                series, "within noise" if series.better else "no direction", interval.baseline, value, interval
-            )
+            return Finding(series, self._verdict_inside(interval), interval.baseline, value, interval)
 
         outside = [at for at, each in enumerate(values) if interval.side(each) == side]
         first = outside.pop()
@@ -93,7 +84,9 @@ class Rule:
         began_in_base = continues and not interval.around(old[-1]).side(value)
         verdict: GateVerdict = series.verdict(interval.baseline, value)
         if verdict == "regression":
-            if any(point in self.accepted for point in new):
+            if accepted_s := [self.accepted[point] for point in new if point in self.accepted]:
+                if worse_again := self._since_acceptance(past, new, max(accepted_s)):
+                    return worse_again
                 verdict = "accepted"
             elif began_in_base and not series.run(new[-1]).on_default_branch:
                 verdict = "inherited"
@@ -101,6 +94,21 @@ class Rule:
                 verdict = "unconfirmed"
         since = past[-1] if began_in_base else new[first - len(past)]
         return Finding(series, verdict, interval.baseline, value, interval, since, runs + continues)
+
+    def _verdict_inside(self, interval: Interval) -> GateVerdict:
+        """An interval that holds twice the time, or half the rate, shows nothing, unless the user allows as much."""
+        if not self.series.better:
+            return "no direction"
+        factor = max(2, 1 + 2 * self.policy.min_change)
+        far_worse = interval.baseline * (factor if self.series.better == "lower" else 1 / factor)
+        return "too noisy" if interval.baseline > 0 and not interval.side(far_worse) else "within noise"
+
+    def _since_acceptance(self, past: Sequence[int], new: Sequence[int], accepted_s: float) -> Finding | None:
+        """An acceptance covers the runs that were shown. Later runs of the revision must keep to their level."""
+        shown = [point for point in new if self.series.run(point).recorded_s <= accepted_s]
+        later = [point for point in new if shown and point > shown[-1]]
+        finding = self.judge([*past, *shown], later, level_runs=1) if later else None
+        return finding if finding and finding.verdict in ("regression", "unconfirmed") else None
 
     def _revision_levels(self, past: Sequence[int], values: list[float]) -> list[float]:
         """The median of each revision's runs; none if no revision was run twice."""

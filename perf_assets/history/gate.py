@@ -12,6 +12,7 @@ from perf_assets.history.order import RunEntry
 from perf_assets.history.selection import Selection, named_runs, runs_to_judge, select
 from perf_assets.history.series import Series, severity
 from perf_assets.history.state import History, Row
+from perf_assets.history.timelines import last_recorded
 
 FAILED_CASE = "failed: "
 """How a reason in `benchmark_runs.skipped` begins where the case ended in an error."""
@@ -59,7 +60,14 @@ class Gate:
 
     @property
     def outcome(self) -> Outcome:
-        outcomes = {suite.outcome for suite in self.suites}
+        """What was recorded last must itself be judged: another suite's pass at another revision is no answer."""
+        last = last_recorded([suite.run for suite in self.suites]) if self.suites else None
+        outcomes = {
+            suite.outcome
+            for suite in self.suites
+            if suite.outcome != "passed"
+            or (last and (suite.run.revision == last.revision or suite.run.recorded_s == last.recorded_s))
+        }
         return next((outcome for outcome in EXIT_STATUS if outcome in outcomes), "not judged")
 
     def findings(self, verdict: GateVerdict) -> list[Finding]:
@@ -74,13 +82,18 @@ class Gate:
             (row["series_id"], row["run_id"]): row for row in rows if row["suite"] in names and row["status"]
         }
 
-        def sized(finding: Finding) -> Finding:
+        def sized(finding: Finding, run: RunEntry) -> Finding:
             if finding.since is None or finding.verdict not in ("regression", "unconfirmed", "inherited", "accepted"):
                 return finding
             row = regressions.pop((finding.series.series_id, finding.series.run(finding.since).run_id), None)
-            return replace(finding, baseline=row["before"], value=row["after"]) if row else finding
+            # A branch keeps its own value, also where the change began on the default branch.
+            return (
+                replace(finding, baseline=row["before"], value=row["after"])
+                if row and run.on_default_branch
+                else finding
+            )
 
-        suites = [replace(suite, findings=list(map(sized, suite.findings))) for suite in self.suites]
+        suites = [replace(suite, findings=[sized(each, suite.run) for each in suite.findings]) for suite in self.suites]
         return replace(
             self, suites=suites, standing=[row for row in regressions.values() if row["status"] == "standing"]
         )
@@ -105,11 +118,13 @@ def judge_suite(history: History, run: RunEntry, base_ids: set[str] | None = Non
     selection = select(timeline, run, base_ids)
     is_own_base = not selection.base and base_ids is None and run.on_default_branch
     base_places = selection.judged[:-1] if is_own_base else selection.base
-    base = timeline[base_places[-1]] if base_places else None
     last_bases = {timeline[place].setting: timeline[place] for place in base_places}
     # One import may bring a run for each of several machines or parameters.
     together = (timeline[place] for place in selection.judged if timeline[place].recorded_s == run.recorded_s)
     last_runs = {each.setting: each for each in together} | {run.setting: run}
+
+    settings = {timeline[place].setting for place in selection.judged}
+    base = next((timeline[place] for place in reversed(base_places) if timeline[place].setting in settings), None)
 
     errors, skipped = [each.error for each in last_runs.values() if each.error], {}
     for setting, each in {timeline[place].setting: timeline[place] for place in selection.judged}.items():
@@ -129,7 +144,10 @@ def judge_suite(history: History, run: RunEntry, base_ids: set[str] | None = Non
 def _findings(history: History, run: RunEntry, selection: Selection, base_ids: set[str] | None) -> Iterator[Finding]:
     timeline, all_series = history.timelines[run.suite], history.by_suite[run.suite]
     settings = {timeline[place].setting for place in selection.judged}
-    last_revisions = {timeline[place].setting: timeline[place].revision for place in selection.base}
+    parameters = {parameters_id for parameters_id, _ in settings}
+    base = [timeline[place] for place in selection.base]
+    # A machine that was retired is not missed for ever.
+    last_revisions = {each.setting: (each if each.setting in settings else base[-1]).revision for each in base}
     select_at = cache(lambda place: selection if place is None else select(timeline, timeline[place], base_ids))
 
     @cache
@@ -148,7 +166,7 @@ def _findings(history: History, run: RunEntry, selection: Selection, base_ids: s
     last_round = cache(partial(_last_round, all_series, run))
     for series in all_series:
         past, new, level_runs = points_of(series.positions.tobytes(), None)
-        if not new and past and series.run(past[-1]).setting in settings:
+        if not new and past and series.parameters_id in parameters:
             last = series.run(past[-1])
             if run.on_default_branch and (place := int(series.positions[past[-1]])) in last_round():
                 past, new, level_runs = points_of(series.positions.tobytes(), place)
@@ -171,7 +189,7 @@ def _finding(rule: Rule, past: list[int], new: list[int], level_runs: int, *, is
 def _last_round(all_series: Sequence[Series], run: RunEntry, rounds: int = 1) -> range:
     """The places up to `run` in which no metric was measured more than `rounds` times.
 
-    Where each row of a table has a time of its own, each is a run, and one night's metrics are such a round.
+    Where each metric or machine has a time of its own, each is a run, and one night's runs are such a round.
     """
     end = all_series[0].places[run.run_id] + 1
     counts = ((series, int(series.positions.searchsorted(end))) for series in all_series)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from perf_assets.errors import BadInputError
 from perf_assets.history.interval import BASELINE_RUNS
 from perf_assets.history.order import RunEntry
-from perf_assets.history.timelines import full_revision, last_recorded
+from perf_assets.history.timelines import as_stored, last_recorded, named_revisions
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,18 @@ def runs_to_judge(timelines: Mapping[str, Sequence[RunEntry]], label: str | None
 
 def named_runs(runs: Sequence[RunEntry], label: str) -> list[RunEntry]:
     """The runs of the branch `label`, or else of the revision, which may be the start of a commit hash."""
-    if on_branch := [run for run in runs if run.branch == label]:
+    branch = as_stored(label, {run.branch for run in runs})
+    if on_branch := [run for run in runs if run.branch == branch]:
         is_default = any(run.on_default_branch for run in on_branch)
         return [run for run in runs if run.on_default_branch] if is_default else on_branch
     try:
-        revision = full_revision(runs, label)
+        revisions = named_revisions((run.revision for run in runs), label)
     except BadInputError as error:
         branches = sorted({run.branch for run in runs if run.branch})
         raise BadInputError(
             f"{error} The branches are: {', '.join(branches[:8])}." if branches else str(error)
         ) from None
-    return [run for run in runs if run.revision == revision]
+    return [run for run in runs if run.revision in revisions]
 
 
 def select(timeline: Sequence[RunEntry], run: RunEntry, base_ids: set[str] | None = None) -> Selection:

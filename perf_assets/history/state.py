@@ -18,7 +18,8 @@ from perf_assets.store.duck import dictionaries
 Row = Mapping[str, Any]
 
 ACCEPTANCES = (
-    "SELECT accepted.* REPLACE (coalesce(new_name, name) AS name) FROM accepted_shifts AS accepted "
+    "SELECT accepted.* REPLACE (coalesce(new_name, name) AS name), epoch(accepted_at) AS accepted_s "
+    "FROM accepted_shifts AS accepted "
     "LEFT JOIN metric_renames AS renames ON accepted.suite = renames.suite AND name = old_name"
 )
 
@@ -61,16 +62,17 @@ class History:
         return {suite: len({series.name for series in own}) for suite, own in self.by_suite.items()}
 
     def rule(self, series: Series) -> Rule:
-        return Rule(series, self.accepted(series), self._sizes[series.suite], self.policy)
+        accepted = {point: row["accepted_s"] for point, row in self.accepted(series).items()}
+        return Rule(series, accepted, self._sizes[series.suite], self.policy)
 
-    def accepted(self, series: Series) -> dict[int, str]:
-        """The first point of each accepted level, with the reason."""
-        reasons = {}
+    def accepted(self, series: Series) -> dict[int, Row]:
+        """The first point of each accepted level, with its row of `accepted_shifts`."""
+        rows = {}
         for row in self.acceptances.get((series.suite, series.name), ()):
             point = series.point_of(row["run_id"])
             if row["run_id"] not in series.places and row["series_id"] == series.series_id:
                 # The run was replaced by a corrected one.
                 point = next((at for at, run in enumerate(series.runs) if run.revision == row["revision"]), None)
             if point is not None:
-                reasons[point] = row["reason"]
-        return reasons
+                rows[point] = row
+        return rows

@@ -1,12 +1,13 @@
 """The gate's result as Markdown, for a job summary or a comment on a pull request, and as rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from perf_assets.history.findings import Finding, GateVerdict
 from perf_assets.history.gate import Gate, SuiteResult
 from perf_assets.history.order import RunEntry
 from perf_assets.history.state import Row
+from perf_assets.history.variants import variant_labels
 from perf_assets.history.wording import amount, listed, percentage, short_revision
 from perf_assets.text import counted, markdown_table, markdown_text
 
@@ -20,12 +21,15 @@ RUN_AGAIN = "One bad run cannot be told from a spike. If you doubt it, run it ag
 ACCEPT = 'If a change is intended: `perf-assets accept REVISION --metric METRIC --reason "…"`.'
 FAILED = "A failed run fails the gate until a later run succeeds. To check only the other suites: `--suite NAME`."
 NO_BASE = (
-    "No earlier run of the default branch has the same parameters and environment. Name a base with `--base`, the "
-    "default branch with `--default-branch`, or give runs on like machines one `--environment` as you record them."
+    "No earlier run of the default branch has the same suite, parameters and environment. Name a base with `--base` or "
+    "the default branch with `--default-branch`; or give like runs one `--suite` and `--environment` when recording."
 )
 SECTIONS: dict[GateVerdict, tuple[str, str]] = {
     "unconfirmed": ("Unconfirmed", "These pass for now. Run it again: a second such run fails the gate."),
-    "inherited": ("Already worse on the base", "The base's newest run is as bad, so these do not fail this branch."),
+    "inherited": (
+        "Already worse on the base",
+        "The base's newest run is as bad, so these pass. If that may be a spike, run the base again.",
+    ),
     "accepted": ("Accepted", ""),
     "change": ("Moved, direction unknown", ""),
     "improvement": ("Improvements", ""),
@@ -34,29 +38,36 @@ UNJUDGED: dict[GateVerdict, str] = {
     "missing": "Measured in the base, but not this time",
     "new": "New, with no base yet",
     "too little history": "Too little history, which takes four runs in all",
+    "too noisy": "Too noisy to show even a doubling",
     "no direction": "No direction; set one with `perf-assets direction METRIC lower` (or `higher`)",
 }
+CAVEATS: dict[GateVerdict, str] = {
+    "unconfirmed": "unconfirmed",
+    "inherited": "already worse on the base",
+    "change": "moved without a direction",
+    "missing": "missing",
+    "new": "new",
+    "too little history": "with too little history",
+    "too noisy": "too noisy",
+}
+"""What the first line of a pass owns up to."""
 ROW_HEADER = (
     *("suite", "name", "verdict", "baseline", "value", "unit", "relative_change", "low", "high", "statistic"),
-    *("revision", "branch", "base", "since"),
+    *("revision", "branch", "base", "since", "environment"),
 )
 
 
 def headline(gate: Gate) -> str:
     judged = counted(sum(suite.judged for suite in gate.suites), "metric")
-    caveats = {
-        "unconfirmed": len(gate.findings("unconfirmed")),
-        "missing": len(gate.findings("missing")),
-        "new": len(gate.findings("new")),
-    }
-    notes = [f"{count:,} {what}" for what, count in caveats.items() if count]
+    notes = [f"{count:,} {what}" for verdict, what in CAVEATS.items() if (count := len(gate.findings(verdict)))]
+    some_passed = any(suite.outcome == "passed" for suite in gate.suites)
     if unjudged := sum(suite.outcome == "not judged" for suite in gate.suites):
         notes.append(f"{counted(unjudged, 'suite')} not judged")
     return {
         "failed": f"{counted(sum(suite.outcome == 'failed' for suite in gate.suites), 'suite')} failed",
         "regressed": f"{counted(len(gate.findings('regression')), 'regression')} in {judged}",
         "passed": f"No regression in {judged}" + (f" ({', '.join(notes)})" if notes else ""),
-        "not judged": "Nothing could be judged",
+        "not judged": "What was recorded last could not be judged" if some_passed else "Nothing could be judged",
     }[gate.outcome]
 
 
@@ -85,16 +96,17 @@ def summarise(gate: Gate) -> str:
     parts = [f"## {markdown_text(first_line(gate))}"]
     if errors := [(suite.run.suite, error) for suite in gate.suites for error in suite.errors]:
         parts += ["### Failures", *_table(("Suite", "Error"), errors), FAILED]
+    variants = variant_labels(finding.series for suite in gate.suites for finding in suite.findings)
     regressions = gate.findings("regression")
     may_be_spike = any(finding.runs == 1 for finding in regressions)
-    parts += _section("Regressions", regressions, f"{RUN_AGAIN} {ACCEPT}" if may_be_spike else ACCEPT)
+    parts += _section("Regressions", regressions, variants, f"{RUN_AGAIN} {ACCEPT}" if may_be_spike else ACCEPT)
     for verdict, (title, advice) in SECTIONS.items():
-        parts += _section(title, gate.findings(verdict), advice)
+        parts += _section(title, gate.findings(verdict), variants, advice)
     if gate.standing:
         header = ("Suite", "Metric", "Change", "Before", "After", "Since")
         table = markdown_table(header, map(_standing_cells, gate.standing[:MOST_STANDING]))
         parts += [f"### Still standing on the default branch: {len(gate.standing):,} earlier", table, STANDING]
-    if left_out := list(_left_out(gate)):
+    if left_out := list(_left_out(gate, variants)):
         parts += ["### Not judged", "\n".join(f"- {line}" for line in left_out)]
     if any(suite.outcome == "not judged" and not suite.judged and _has_no_base(suite) for suite in gate.suites):
         parts.append(NO_BASE)
@@ -119,6 +131,7 @@ def rows(gate: Gate) -> Iterator[list[Any]]:
                 *((interval.low, interval.high) if interval else (None, None)),
                 *(series.statistic, suite.run.revision, suite.run.branch, suite.base.revision if suite.base else None),
                 None if finding.since is None else series.run(finding.since).revision,
+                series.environment_id,
             ]
 
 
@@ -126,7 +139,7 @@ def _has_no_base(suite: SuiteResult) -> bool:
     return all(finding.verdict in ("new", "missing") for finding in suite.findings)
 
 
-def _left_out(gate: Gate) -> Iterator[str]:
+def _left_out(gate: Gate, variants: Mapping[str, str]) -> Iterator[str]:
     def names(texts: Sequence[str]) -> str:
         return markdown_text(listed(texts, MOST_ROWS))
 
@@ -135,11 +148,8 @@ def _left_out(gate: Gate) -> Iterator[str]:
 
     for verdict, reason in UNJUDGED.items():
         found = (finding for suite in gate.suites for finding in suite.findings if finding.verdict == verdict)
-        if metrics := [qualified(finding.series.suite, finding.series.name) for finding in found]:
+        if metrics := [qualified(finding.series.suite, _name(finding, variants)) for finding in found]:
             yield f"{reason}: {names(metrics)}"
-    noisy = (finding.series for suite in gate.suites for finding in suite.findings if finding.hides_doubling)
-    if metrics := [qualified(series.suite, series.name) for series in noisy]:
-        yield f"Too noisy to show even a doubling: {names(metrics)}"
     for suite in gate.suites:
         for case, why in list(suite.skipped.items())[:MOST_ROWS]:
             yield markdown_text(f"{qualified(suite.run.suite, case)}: {why}")
@@ -150,11 +160,12 @@ def _left_out(gate: Gate) -> Iterator[str]:
         yield f"Suites with no finished run of this revision or branch: {names(gate.other_suites)}"
 
 
-def _section(title: str, findings: list[Finding], advice: str) -> list[str]:
+def _section(title: str, findings: list[Finding], variants: Mapping[str, str], advice: str) -> list[str]:
     if not findings:
         return []
     header = ("Suite", "Metric", "Change", "Baseline", "Value", "Since")
-    return [f"### {title}", *_table(header, list(map(_finding_cells, findings))), *filter(None, [advice])]
+    cells = [_finding_cells(finding, variants) for finding in findings]
+    return [f"### {title}", *_table(header, cells), *filter(None, [advice])]
 
 
 def _table(header: Sequence[str], cells: Sequence[Sequence[str]]) -> list[str]:
@@ -162,10 +173,15 @@ def _table(header: Sequence[str], cells: Sequence[Sequence[str]]) -> list[str]:
     return [markdown_table(header, cells[:MOST_ROWS]), *more]
 
 
-def _finding_cells(finding: Finding) -> list[str]:
+def _name(finding: Finding, variants: Mapping[str, str]) -> str:
+    variant = variants.get(finding.series.series_id)
+    return f"{finding.series.name} · {variant}" if variant else finding.series.name
+
+
+def _finding_cells(finding: Finding, variants: Mapping[str, str]) -> list[str]:
     series = finding.series
     amounts = (amount(value or 0, series.unit) for value in (finding.baseline, finding.value))
-    name = f"{series.name} ({series.statistic})" if series.statistic else series.name
+    name = _name(finding, variants) + (f" ({series.statistic})" if series.statistic else "")
     since = short_revision(series.run(finding.since or 0).revision)
     return [series.suite, name, percentage(finding.relative_change), *amounts, since]
 

@@ -1,13 +1,15 @@
 """Each suite's runs in order, and which of them belong to the default branch."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from importlib.resources import files
+from unicodedata import normalize
 
 from duckdb import DuckDBPyConnection
 
 from perf_assets.errors import BadInputError
 from perf_assets.history.order import COMMIT_HASH, RunEntry, in_order
+from perf_assets.history.wording import short_revision
 
 Timelines = dict[str, list[RunEntry]]
 
@@ -24,10 +26,18 @@ def load_timelines(
     by_suite: Timelines = defaultdict(list)
     for row in rows:
         by_suite[row[1]].append(RunEntry(*row))
-    if unknown := [suite for suite in suites or () if suite not in by_suite]:
+    suites = [as_stored(suite, by_suite) for suite in suites or ()]
+    if unknown := [suite for suite in suites if suite not in by_suite]:
         raise BadInputError(f"There is no suite {unknown[0]!r}. The suites are: {', '.join(by_suite) or 'none yet'}.")
-    default_branch = default_branch or _usual_default([run for runs in by_suite.values() for run in runs])
+    everything = [run for runs in by_suite.values() for run in runs]
+    branches = {run.branch for run in everything}
+    default_branch = as_stored(default_branch, branches) if default_branch else _usual_default(everything)
     return {suite: _timeline(runs, default_branch) for suite, runs in by_suite.items() if not suites or suite in suites}
+
+
+def as_stored(name: str, stored: Container[str | None]) -> str:
+    """Names are stored composed (NFC), except by the first release."""
+    return name if name in stored else normalize("NFC", name)
 
 
 def _usual_default(runs: Sequence[RunEntry]) -> str | None:
@@ -52,14 +62,17 @@ def last_recorded(runs: Sequence[RunEntry]) -> RunEntry:
     return max(reversed(runs), key=lambda run: (run.recorded_s, run.started_s or 0))
 
 
-def full_revision(runs: Iterable[RunEntry], label: str) -> str:
-    """`label`, or the one commit hash that starts with it."""
-    revisions = list(dict.fromkeys(run.revision for run in runs))
-    if label in revisions:
-        return label
+def named_revisions(known: Iterable[str], label: str) -> set[str]:
+    """`label`, or the commit whose hash starts with it, at each length at which tools have given that hash."""
+    revisions = list(dict.fromkeys(known))
+    label = as_stored(label, revisions)
     hashes = [name for name in revisions if len(label) >= 4 and name.startswith(label) and COMMIT_HASH.fullmatch(name)]
-    hashes = [name for name in hashes if name.removesuffix("-dirty") == name or name[:-6] not in hashes]
-    if len(hashes) == 1:
-        return hashes[0]
-    known = f"It could be: {', '.join(hashes)}" if hashes else f"Some are: {', '.join(revisions[-8:]) or 'none yet'}"
-    raise BadInputError(f"There is no revision {label!r}. {known}.")
+    hashes = [name for name in hashes if not name.endswith("dirty")] or hashes
+    is_one_commit = all(max(hashes, key=len).startswith(name) for name in hashes)
+    if label in revisions and not (label in hashes and is_one_commit):
+        return {label}
+    if hashes and is_one_commit:
+        return set(hashes)
+    some = ", ".join(map(short_revision, revisions[-8:])) or "none yet"
+    known_text = f"It could be: {', '.join(hashes)}" if hashes else f"Some are: {some}"
+    raise BadInputError(f"There is no revision {label!r}. {known_text}.")

@@ -6,6 +6,8 @@ from typing import Any
 
 
 def amount(value: float, unit: str | None) -> str:
+    if unit == "s" and 0 < abs(value) < 1e-4:
+        value, unit = value * 1e6, "µs"
     return (f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}") + (f" {unit}" if unit else "")
 
 
@@ -24,21 +26,22 @@ def listed(names: Sequence[str], most: int = 20) -> str:
 CHANGE_HEADER = ("revision", "verdict", "suite", "metric", "change", "before", "after", "confidence", "status", "note")
 
 
-def change_cells(row: Mapping[str, Any]) -> list[str]:
+def change_cells(row: Mapping[str, Any], *, with_environment: bool = False) -> list[str]:
     """A row of `metric_changes` under `CHANGE_HEADER`."""
-    notes = []
+    notes = [f"on {row['environment_id']}"] if with_environment else []
     if row["trend_until"]:
-        notes.append(f"a trend until {row['trend_until']}")
+        notes.append(f"a trend until {short_revision(row['trend_until'])}")
     elif row["earliest_revision"] != row["revision"]:
-        notes.append(f"somewhere from {row['earliest_revision']} to {row['revision']}")
+        notes.append(f"somewhere from {short_revision(row['earliest_revision'])} to {short_revision(row['revision'])}")
     if row["accepted"]:
         notes.append(f"accepted: {row['accepted']}")
     return [
-        *(row[name] for name in ("revision", "verdict", "suite", "name")),
+        short_revision(row["revision"]),
+        *(row[name] for name in ("verdict", "suite", "name")),
         percentage(row["relative_change"]),
         amount(row["before"], row["unit"]),
         amount(row["after"], row["unit"]),
         "" if row["confidence"] is None else f"{min(100 * row['confidence'], 99.9):.1f} %",
-        f"fixed at {row['fixed_at']}" if row["status"] == "fixed" else row["status"] or "",
+        f"fixed at {short_revision(row['fixed_at'])}" if row["status"] == "fixed" else row["status"] or "",
         "; ".join(notes),
     ]

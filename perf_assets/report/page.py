@@ -17,6 +17,7 @@ from perf_assets.history import summary
 from perf_assets.history.gate import EXIT_STATUS, Gate, judge
 from perf_assets.history.review import current_changes
 from perf_assets.history.state import History
+from perf_assets.history.variants import variant_labels
 from perf_assets.history.wording import amount, listed, short_revision
 from perf_assets.report import figures, labels, series
 from perf_assets.report.shifts import Shift, list_shifts
@@ -60,7 +61,7 @@ def build_report(store: Store) -> Report:
         history=history,
         shifts=shifts,
         regressions=regressions,
-        variants=labels.variant_labels(history.all_branches),
+        variants=variant_labels(history.all_branches),
         sections=sections,
         made_at=time.time(),
         version=perf_assets.__version__,

@@ -9,8 +9,9 @@ import numpy as np
 from perf_assets.charts import BLUE, GREEN, ORANGE, PURPLE, RED, specification
 from perf_assets.history.order import RunEntry, time_of
 from perf_assets.history.series import Series
+from perf_assets.history.variants import settings_text, variant_labels
 from perf_assets.history.wording import short_revision
-from perf_assets.report.labels import minute, settings_text, variant_labels
+from perf_assets.report.labels import minute
 from perf_assets.report.shifts import Shift
 from perf_assets.report.sources import Source
 

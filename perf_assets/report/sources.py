@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from perf_assets.report.labels import minute, settings_text
+from perf_assets.history.variants import settings_text
+from perf_assets.report.labels import minute
 from perf_assets.store.duck import dictionaries
 
 MOST_INPUTS = 12

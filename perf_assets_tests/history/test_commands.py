@@ -89,7 +89,7 @@ def test_rays_published_history(cli, store, shared):
     messages = cli("import", shared / "data/results/ray", status=2).stderr
     assert "3,406 values in 64 series" in messages
     assert "1.12.0/benchmarks/many_tasks.json: it is not valid JSON" in messages
-    assert "1 file could not be imported" in messages
+    assert (messages.count(".json: "), "could not be imported. The rest went in." in messages) == (1, True)
     assert rows(store, "SELECT count(*), count(DISTINCT (suite, name)) FROM benchmark_metrics") == [(3406, 64)]
 
     changes = json.loads(cli("changes", "--format", "json").stdout)

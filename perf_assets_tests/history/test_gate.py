@@ -5,13 +5,17 @@ import re
 
 import pytest
 
+from perf_assets.benchmarks.branches import ci_branch
 from perf_assets.errors import BadInputError
+from perf_assets.history.compare import compare
 from perf_assets.history.decisions import acceptances, amend, directions, withdrawals
+from perf_assets.history.importers.forgetting import Selection, find_runs
 from perf_assets.history.importers.tables import IMPORTED_RUNS, METRIC_RENAMES
 from perf_assets.history.policy import Policy, read_policy
 from perf_assets.history.review import review
 from perf_assets.history.summary import first_line, summarise
 from perf_assets.history.tables import ACCEPTED_SHIFTS, METRIC_DIRECTIONS
+from perf_assets.history.wording import change_cells
 from perf_assets.store import Provenance
 from perf_assets_tests.history.builders import add_runs, detected, found, noisy
 from perf_assets_tests.imports.support import import_into, ray_file, write
@@ -82,6 +86,17 @@ def test_a_base_revision_alone_is_the_baseline(store):
     assert gate.findings("regression")[0].baseline == noisy((100, 10))[5]
 
 
+def test_a_commit_is_one_however_tools_shorten_its_hash_and_a_branch_stands_for_its_tip(store):
+    commit = "5dfe13dff0afbccc529a513f6634e210b08fa3e1"
+    for suite, revision in (("short", commit[:9]), ("long", commit)):
+        add_runs(store, STEADY, suite=suite, branch="main")
+        add_runs(store, {"latency": [200]}, first=10, suite=suite, revision=revision, branch="mine")
+    assert [len(found(review(store, commit[:length]))) for length in (7, 9)] == [2, 2]
+    assert len(find_runs(store, Selection(revision=commit[:7]))) == 2
+    with store.connect() as connection:
+        assert [(each.a, each.b) for each in compare(connection, "main", "mine")] == [(STEADY["latency"][-1], 200)] * 2
+
+
 def test_the_default_branch_can_be_named(store):
     add_runs(store, STEADY, branch="main")
     add_runs(store, {"latency": noisy((150, 6))}, first=10, branch="develop")
@@ -105,8 +120,9 @@ def test_uncommitted_changes_are_judged_run_by_run_and_join_no_baseline(store):
 
 def test_a_branch_does_not_fail_for_what_the_default_branch_just_did(store):
     add_runs(store, {"a": noisy((100, 20), (130, 1)), "b": noisy((100, 20), (130, 1))})
-    add_runs(store, {"a": [130], "b": [200]}, first=21, branch="mine")
+    add_runs(store, {"a": [128], "b": [200]}, first=21, branch="mine")
     gate = review(store)
+    assert gate.findings("inherited")[0].value == 128
     assert (found(gate, "inherited"), found(gate)) == ([("a", "r20")], [("b", "r21")])
 
 
@@ -122,7 +138,9 @@ def test_a_suite_that_the_branch_did_not_run_is_named_and_not_judged(store):
 def test_metrics_that_vanished_appeared_or_are_young_are_named(store):
     add_runs(store, STEADY | {"lost": [1] * 9 + [None], "born": [None] * 9 + [1], "young": [None] * 8 + [1, 1]})
     summary = summarise(review(store))
-    assert summary.startswith("## No regression in 1 metric (1 missing, 1 new): r9 against r8\n")
+    assert summary.startswith(
+        "## No regression in 1 metric (1 missing, 1 new, 1 with too little history): r9 against r8"
+    )
     for line in ("but not this time: lost\n", "no base yet: born\n", "four runs in all: young\n"):
         assert line in summary
 
@@ -141,6 +159,49 @@ def test_another_environments_history_does_not_pass_a_new_one_unless_they_share_
     assert review(store).outcome == "not judged"
     add_runs(store, {"latency": [500]}, first=11, environment={"cores": 1}, environment_name="ci")
     assert review(store).outcome == "regressed"
+
+
+def test_another_suites_old_pass_does_not_answer_for_what_was_recorded_last(store):
+    add_runs(store, STEADY, suite="other")
+    add_runs(store, STEADY)
+    add_runs(store, {"latency": [500]}, first=10, environment={"cores": 1})
+    assert first_line(review(store)).startswith("What was recorded last could not be judged: ")
+    add_runs(store, {"latency": [100]}, first=10, suite="other")
+    assert re.match(r"No regression .*\(1 new, 1 suite not judged\): ", first_line(review(store)))
+
+
+def test_a_night_is_judged_on_every_machine_though_each_has_a_time_of_its_own(store, tmp_path):
+    rows = (
+        (f"2024-03-0{night} 02:{minute}", host, "p99", 300 if (night, host) == (9, "arm") else 100 + night % 3, "lower")
+        for night in range(1, 10)
+        for host, minute in (("arm", "00"), ("x86", "20"))
+    )
+    import_into(store, table(tmp_path / "api.csv", *rows, header="time,host,metric,value,better"))
+    summary = summarise(review(store))
+    assert summary.startswith("## 1 regression in 2 metrics: 2024-03-09 02:20:00 against 2024-03-08 02:20:00\n")
+    assert "| api | p99 · environment: arm | +197.0 % |" in summary
+    [row] = detected(store)
+    assert (row["status"], change_cells(row, with_environment=True)[-1][:6]) == ("standing", "on arm")
+
+
+def test_a_machine_that_a_branch_left_out_is_named_and_a_retired_one_is_not(store):
+    add_runs(store, {"latency": [100] * 4}, environment_name="retired")
+    for run, machine in enumerate(["arm", "x86"] * 4, start=4):
+        add_runs(store, {"latency": [100]}, first=run, revision=f"c{run // 2}", environment_name=machine)
+    add_runs(store, {"latency": [100]}, first=12, branch="mine", environment_name="x86")
+    assert "but not this time: latency · environment: arm\n" in summarise(review(store))
+
+
+def test_names_are_found_in_either_unicode_form(store, monkeypatch):
+    composed, decomposed = "caf\u00e9", "cafe\u0301"
+    add_runs(store, STEADY, suite=composed, branch="main")
+    add_runs(store, {"latency": [200]}, first=10, suite=composed, revision=f"{composed}-2", branch=composed)
+    for label in (decomposed, f"{decomposed}-2"):
+        assert review(store, label, suites=[decomposed]).outcome == "regressed"
+    assert review(store, "main", policy=Policy(default_branch=decomposed)).suites[0].base.branch == composed
+    assert len(directions(store, "latency", "lower", [decomposed])) == 1
+    monkeypatch.setenv("GITHUB_HEAD_REF", decomposed)
+    assert ci_branch() == composed
 
 
 def test_a_metric_without_a_direction_is_shown_but_not_judged(store):
@@ -195,6 +256,23 @@ def test_an_accepted_shift_is_the_new_baseline(store):
     add_runs(store, {"a": [170], "b": [100]}, first=22)
     assert found(review(store)) == [("a", "r22")]
     assert [row["status"] for row in detected(store)] == ["standing", "accepted"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("branch", [None, "mine"])
+def test_an_acceptance_does_not_cover_a_worse_run_that_comes_later_under_the_same_label(store, tmp_path, branch):
+    def record(revision, value, branch=None):
+        import_into(store, write(tmp_path / "api.json", ray_file(p99=value)), revision=revision, branch=branch)
+        return review(store)
+
+    add_runs(store, {"p99": [100, 101, 99, 100.5]}, suite="api", unit=None)
+    record("next", 130, branch)
+    accept(store, "next", "Intended.")
+    assert record("next", 131, branch).outcome == "passed"
+    [finding] = record("next", 1300, branch).findings("regression")
+    assert (finding.baseline, finding.value) == (pytest.approx(130, abs=1), 1300)
+    accept(store, "next", "That too.")
+    assert review(store).outcome == "passed"
 
 
 def test_undo_reverses_exactly_one_accept(store):

@@ -67,6 +67,11 @@ def test_a_metric_too_noisy_to_show_a_doubling_is_named():
     assert "even a doubling: m001\n" in summarise(gate_for([noisy((100, 30)), noisy((100, 30), noise=0.5)]))
 
 
+def test_a_suite_that_is_too_noisy_does_not_pass_unless_the_user_allows_as_much():
+    assert gate_for([[1000, 500, 100, 900]]).outcome == "not judged"
+    assert gate_for([noisy((100, 29), (220, 1))], min_change=1.5).outcome == "passed"
+
+
 def test_counts_that_tick_now_and_then_do_not_excuse_a_timing():
     counts = np.zeros((4, 30))
     counts[[0, 0, 1, 1, 2, 2, 3, 3], [2, 9, 4, 15, 6, 20, 11, 25]] += 1

@@ -18,7 +18,8 @@ from perf_assets_tests.report.stores import START, levels, publish, runs_of
     [
         (levels((30, 10)), "lower", []),
         (levels((29, 10), (1, 13)), "lower", [("1.29", "regression", True)]),
-        (levels((27, 10), (3, 20)), "lower", [("1.27", "regression", True)]),
+        (levels((28, 10), (2, 20)), "lower", [("1.28", "regression", True)]),
+        (levels((27, 10), (3, 20)), "lower", [("1.27", "regression", False)]),
         (levels((15, 10), (15, 5)), "higher", [("1.15", "regression", False)]),
         (levels((15, 10), (15, 5)), None, [("1.15", "change", False)]),
         (
@@ -28,7 +29,7 @@ from perf_assets_tests.report.stores import START, levels, publish, runs_of
         ),
         (levels((10, 10), (10, 20), (10, 11)), "lower", [("1.20", "improvement", False), ("1.10", "fixed", False)]),
     ],
-    ids=["flat", "newest run", "listed once", "rate", "no direction", "half undone", "undone"],
+    ids=["flat", "newest run", "listed once", "the new baseline", "rate", "no direction", "half undone", "undone"],
 )
 def test_each_shift_is_listed_once_as_what_it_is_now(store, values, better, expected):
     publish(store, runs_of("api", {"metric": values}, better))
@@ -68,7 +69,7 @@ def test_what_the_gate_lists_as_unconfirmed_is_named(store, monkeypatch):
 
 
 def test_a_branch_that_fails_the_gate_is_listed_under_its_name(store):
-    publish(store, runs_of("api", {"p99": levels((10, 10))}))
+    publish(store, runs_of("api", {"p99": [10] * 10}))
     publish(
         store,
         [Run("pr", "api", "abc", START.replace(year=2026), branch="slow", reported=[Metric("p99", 20, "ms", "lower")])],

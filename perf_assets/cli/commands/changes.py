@@ -38,7 +38,8 @@ def command(
         header = [column.name for column in METRIC_CHANGES.columns]
         print_rows(header, ([row[name] for name in header] for row in rows), output_format)
     elif rows:
-        print_rows(CHANGE_HEADER, map(change_cells, rows))
+        on_several = {suite for suite, runs in timelines.items() if len({run.environment_id for run in runs}) > 1}
+        print_rows(CHANGE_HEADER, (change_cells(row, with_environment=row["suite"] in on_several) for row in rows))
     elif verdict or standing or metric != "*":
         click.echo("No level shift matches. Leave out --metric, --verdict and --standing to see all.", err=True)
     else:

@@ -15,7 +15,7 @@ from perf_assets.cli.output import format_option, print_rows
 def command(a: str, b: str, suites: tuple[str, ...], statistic: str | None, output_format: str) -> None:
     """Compare two revisions: B over A, with 95 % intervals, worst first.
 
-    A and B are revisions, the starts of commit hashes, or run ids. Their parameters or environments may differ.
+    A and B are revisions, the starts of commit hashes, branches or run ids. Their settings may differ.
     """
     from perf_assets.catalog import open_store
     from perf_assets.history.compare import Comparison, compare

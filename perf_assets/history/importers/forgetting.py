@@ -14,6 +14,7 @@ from perf_assets.errors import BadInputError
 from perf_assets.history.importers.rewriting import LOCK, without_rows
 from perf_assets.history.importers.tables import FORGOTTEN_RUNS
 from perf_assets.history.tables import TABLES as HISTORY_TABLES
+from perf_assets.history.timelines import named_revisions
 from perf_assets.store import Provenance, Store, Table
 from perf_assets.store.files import locked
 from perf_assets.text import counted, sql_literal
@@ -39,11 +40,14 @@ def find_runs(store: Store, selection: Selection) -> list[dict[str, Any]]:
     if not (selection.run_ids or selection.suite or selection.revision):
         raise BadInputError("Say what to forget: a run's id, a revision or a suite (`run_ids`, `revision`, `suite`).")
     runs = store.query("SELECT run_id, suite, revision FROM benchmark_runs ORDER BY suite, started_at, run_id")
-    suites = sorted({run["suite"] for run in runs})
-    for column, given in (("suite", selection.suite), ("revision", selection.revision)):
-        if given and not (runs := [run for run in runs if normalize("NFC", run[column]) == normalize("NFC", given)]):
-            choices = f"The suites are: {', '.join(suites) or 'none yet'}." if column == "suite" else _LIST_THEM
-            raise BadInputError(f"No run has the {column} {given!r}. {choices}")
+    if selection.suite:
+        suites = sorted({run["suite"] for run in runs})
+        if not (runs := [run for run in runs if normalize("NFC", run["suite"]) == normalize("NFC", selection.suite)]):
+            choices = ", ".join(suites) or "none yet"
+            raise BadInputError(f"No run has the suite {selection.suite!r}. The suites are: {choices}.")
+    if selection.revision:
+        revisions = named_revisions((run["revision"] for run in runs), selection.revision)
+        runs = [run for run in runs if run["revision"] in revisions]
     by_id = {run["run_id"]: run for run in runs}
     if unknown := [run_id for run_id in selection.run_ids if run_id not in by_id]:
         raise BadInputError(f"There is no run {unknown[0]!r}, so nothing was deleted. {_LIST_THEM}")
