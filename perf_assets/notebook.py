@@ -27,7 +27,7 @@ from perf_assets.traces.naming import check_cell
 from perf_assets.traces.plots.layout import as_altair, size_of
 from perf_assets.traces.sources import Sources
 from perf_assets.traces.tables import TRACE_FILES
-from perf_assets.traces.views import create_views
+from perf_assets.traces.views import create_views, error_message
 
 if TYPE_CHECKING:
     import altair as alt
@@ -59,7 +59,7 @@ class Study:
                 create_views(connection, self.store.root, query)
                 return connection.execute(query).df()
             except duckdb.Error as error:
-                raise BadInputError(str(error)) from None
+                raise BadInputError(error_message(error)) from None
 
     def chart(
         self,

@@ -110,7 +110,7 @@ def _panels(
 def _own(store: Store, name: str, partitions: list[str], names: Sequence[str]) -> Drawing:
     if not (path := chart_file(store, name)):
         raise BadInputError(f"{name} has no chart. Save a Vega-Lite file as {store.layout.analyses / name}.vl.json.")
-    chart = read_chart(path)
+    chart = read_chart(path, [row["column_name"] for row in store.query(f"DESCRIBE {rows_of(name, partitions)}")])
     title = own_title(chart) or name
     if partitions == [""]:
         return OwnDrawing(title, [], {}, {name: _own_rows(store, name, rows_of(name, [""]))}, chart)

@@ -1,7 +1,8 @@
 """The chart of a user's query: their Vega-Lite file, given the query's rows."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,7 +41,8 @@ class OwnDrawing(Drawing):
         return chart if plain else chart | {"title": heading(self.title, self.notes, size)}
 
 
-def read_chart(path: Path) -> Specification:
+def read_chart(path: Path, columns: Collection[str]) -> Specification:
+    """Refuses a field that is not among the query's `columns`, for which Vega would draw nothing, in silence."""
     try:
         chart = json.loads(read_text(path))
     except (BadInputError, ValueError, RecursionError) as error:
@@ -48,6 +50,12 @@ def read_chart(path: Path) -> Specification:
     if not isinstance(chart, dict) or not all(isinstance(chart.get(key, {}), dict) for key in ("config", "encoding")):
         raise BadInputError(
             f"analyses/{path.name} is no Vega-Lite file: it, its config and its encoding must be objects."
+        )
+    text = json.dumps(chart | {"data": None}, ensure_ascii=False)
+    makes_fields = re.search(r'"transform":|"data": \{', text)
+    if not makes_fields and (unknown := set(re.findall(r'"field": "([\w ]+)"', text)) - set(columns)):
+        raise BadInputError(
+            f"analyses/{path.name} draws the field {min(unknown)!r}, but the query's columns are {', '.join(columns)}."
         )
     return chart
 

@@ -14,7 +14,7 @@ from perf_assets.study.queries import Query, published_queries
 from perf_assets.text import sql_literal, sql_name
 from perf_assets.traces.kinds import PARSER_VERSION
 from perf_assets.traces.plots.files import remove_charts
-from perf_assets.traces.views import VIEWS, create_views
+from perf_assets.traces.views import VIEWS, create_views, error_message
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -52,7 +52,7 @@ def update_query(store: Store, query: Query, cell: str, run_id: str | None = Non
         remove_charts(store.layout.charts / query.name, cell or query.name)
         store.publish(replace(provenance, dagster_run_id=run_id), {table: rows})
     except (BadInputError, duckdb.Error) as error:
-        raise BadInputError(f"analyses/{query.path.name}: {error}") from None
+        raise BadInputError(f"analyses/{query.path.name}: {error_message(error)}") from None
     except NotImplementedError as error:
         raise BadInputError(
             f"analyses/{query.path.name}: A column cannot be stored ({error}). Cast it, an INTERVAL with epoch()."

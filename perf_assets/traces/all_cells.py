@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from perf_assets.store import Store
@@ -92,4 +92,4 @@ def _sum(cells: list[Figure], sets: list[list[Figure]], left_out: Mapping[str, s
         left_out=reasons,
         **totals,
     )
-    return Figure(cells[0].table, coverage, sum((figure.counts for figure in cells), Counter()), is_sum=True)
+    return replace(cells[0], coverage=coverage, counts=sum((figure.counts for figure in cells), Counter()), is_sum=True)

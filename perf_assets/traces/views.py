@@ -1,5 +1,6 @@
 """Views over the parsed rows of every cell, for analysts. The rows are too many to copy into the DuckDB file."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -152,6 +153,12 @@ def create_views(
         else:
             rows = _columns_only(view, f"error('Write {view.name} out in the query, so that its files are opened.')")
         connection.execute(f"CREATE OR REPLACE VIEW {view.name} AS SELECT {view.select} FROM ({rows})")
+
+
+def error_message(error: Exception) -> str:
+    """DuckDB's, or ours if a view could not be read, which Arrow hands on with its traceback."""
+    ours = re.search(r"Unknown error: (.*?)\. Detail: Python exception", str(error))
+    return ours[1] if ours else str(error)
 
 
 def _cells(

@@ -10,8 +10,10 @@ from perf_assets import charts
 from perf_assets.errors import BadInputError
 from perf_assets.notebook import Study
 from perf_assets.study.drawings import cell_drawings, drawing
+from perf_assets.study.own_charts import OwnDrawing
 from perf_assets.traces.figures import Narrowing
-from perf_assets.traces.plots.layout import Drawing
+from perf_assets.traces.plots import files
+from perf_assets.traces.plots.layout import COLUMNS, Drawing
 from perf_assets.traces.plots.panels import HourlyLines, Lines
 from perf_assets.traces.plots.styles import FIRST, OUTCOME_STYLES, TIER_STYLES, Axis
 from perf_assets_tests.study.cells import save_query
@@ -71,6 +73,7 @@ def test_figure_8_is_narrowed_and_says_so(study, narrowed, finished, evicted, wo
     counts = {series: count for (_, series), count in amounts(chart, "a").items()}
     assert (counts["FINISH"], counts.get("EVICT", 0)) == (finished, evicted)
     assert chart.title.endswith(words)
+    assert drawing(study.store, "figure8", ["2019"], narrowed).title.endswith(words)
 
 
 def test_a_plain_chart_leaves_its_title_and_coverage_to_the_caption(study):
@@ -98,6 +101,9 @@ def test_own_charts_get_each_cells_rows_and_a_bad_one_is_a_message(study):
     save_query(study.store, "last.vl.json", '{"mark": "text",')
     with pytest.raises(BadInputError, match=r"last\.vl\.json is no Vega-Lite file"):
         study.chart("last")
+    save_query(study.store, "last.vl.json", '{"mark": "text", "encoding": {"text": {"field": "word"}}}')
+    with pytest.raises(BadInputError, match="draws the field 'word', but the query's columns are cell, words, day"):
+        study.chart("last")
     save_query(study.store, "last.vl.json", '{"mark": "text", "encoding": {"text": {"field": "words"}}}', "utf-8-sig")
     assert {"at 900000000", "at 700000000"} <= set(texts(charts.to_svg(study.chart("last", "a", "old"))))
 
@@ -115,6 +121,12 @@ def test_own_charts_get_each_cells_rows_and_a_bad_one_is_a_message(study):
 def test_a_wrong_request_names_the_choices(study, arguments, options, message):
     with pytest.raises(BadInputError, match=message):
         study.chart(*arguments, **options)
+
+
+def test_a_chart_that_cannot_keep_to_a_column_says_so(tmp_path, caplog):
+    faceted = {"mark": "point", "encoding": {"x": {"field": "n", "type": "quantitative"}, "column": {"field": "n"}}}
+    files.write(OwnDrawing("", [], {}, {"a": [{"n": 1}, {"n": 2}]}, faceted), tmp_path / "wide.svg", COLUMNS[1])
+    assert "points wide, not 240" in caplog.text
 
 
 def svg_of(panel):

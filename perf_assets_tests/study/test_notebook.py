@@ -1,7 +1,11 @@
 """Reading shards from a notebook."""
 
+import shutil
 import unicodedata
 
+import pytest
+
+from perf_assets.errors import BadInputError
 from perf_assets.notebook import Study
 from perf_assets.traces.tables import FIGURE8_MACHINE_UTILIZATION
 from perf_assets_tests.traces.cells import SCHEDULE, event, trace, write, write_tables
@@ -32,3 +36,13 @@ def test_new_shards_reach_both_figures_leave_no_old_chart_and_a_bad_one_is_named
         assert store.query(f"SELECT observations FROM {table}") == [{"observations": 2}]
     assert not chart.exists()
     assert "instance_events-000000000002.json: it is empty" in caplog.text
+
+
+def test_rows_that_turn_out_damaged_during_a_query_are_a_sentence(store, tmp_path):
+    trace(store, folder := write_tables(tmp_path / "x"))
+    shutil.rmtree(folder)
+    for parsed in store.layout.parsed.glob("x/machine_events*"):
+        content = parsed.read_bytes()
+        parsed.write_bytes(bytes(byte ^ 1 for byte in content[:8]) + content[8:])
+    with pytest.raises(BadInputError, match=r"^The parsed rows of .* are lost or damaged, .*Launchpad\)\.$"):
+        Study(store.root).table("machine_events")

@@ -23,7 +23,7 @@ def command(query: str, output_format: str) -> None:
     import duckdb
 
     from perf_assets.catalog import open_store
-    from perf_assets.traces.views import create_views
+    from perf_assets.traces.views import create_views, error_message
 
     store = open_store()
     with store.connect() as connection:
@@ -38,7 +38,7 @@ def command(query: str, output_format: str) -> None:
                 raise BadInputError(f"Two columns are named {twice[0]}, and JSON would keep one. Rename one with AS.")
             print_rows(names, rows, output_format)
         except duckdb.Error as error:
-            raise BadInputError(str(error)) from None
+            raise BadInputError(error_message(error)) from None
 
 
 def _refuse_changes(statements: "list[duckdb.Statement]", analyses: Path) -> None:

@@ -1,5 +1,6 @@
 """Charts as files."""
 
+import logging
 import re
 from functools import cache
 from pathlib import Path
@@ -9,10 +10,12 @@ from perf_assets import charts
 from perf_assets.errors import BadInputError
 from perf_assets.store.files import remove, write_atomically
 from perf_assets.text import file_stem
-from perf_assets.traces.plots.layout import SCREEN, Drawing, Size
+from perf_assets.traces.plots.layout import SCREEN, Drawing, Size, svg_width
 
 if TYPE_CHECKING:
     from jinja2 import Template
+
+log = logging.getLogger(__name__)
 
 FORMATS = (".pdf", ".png", ".svg", ".html")
 MOST_PAGE_ROWS = 2000
@@ -29,6 +32,8 @@ def write(drawing: Drawing, output: Path, size: Size = SCREEN, *, plain: bool = 
     """Writes the format of the suffix, and for a `plain` chart `NAME.caption.txt` beside it. Returns the files."""
     suffix = format_of(output)
     svg = drawing.svg(size, plain=plain)
+    if size is not SCREEN and (width := svg_width(svg)) > size.width + 1:
+        log.warning("The chart is %.0f points wide, not %.0f. Give it fewer or narrower panels.", width, size.width)
     content: str | bytes
     if suffix == ".pdf":
         content = charts.svg_to_pdf(svg)

@@ -224,5 +224,6 @@ def fonts(font: float) -> Specification:
         "axisX": {"labelFlush": True, "labelOverlap": True},
         "legend": text | {"offset": font / 2, "columnPadding": 0.8 * font, "labelOffset": font / 3, "rowPadding": 0},
         "title": {"fontSize": font, "offset": font / 3, "anchor": "start"},
+        "header": text,
         "concat": {"spacing": GAP * font},
     }
