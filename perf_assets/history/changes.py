@@ -132,10 +132,18 @@ def _changes(rule: Rule, at_tip: Finding | None) -> list[_Change]:
             end = min((at for at in changes.keys() | baselines.keys() if at > point), default=len(values))
             # A baseline of three runs still lies at the level before a change that came just before this one.
             previous = changes.get(point - 1)
-            changes[point] = _Change(point, previous.after if previous else before, median(values[point:end]))
+            change = _Change(point, previous.after if previous else before, median(values[point:end]))
+            # One run failed the gate, but the level that follows may be no worse than the one before.
+            if point in rule.accepted or (tip and point == tip.point) or _is_worse(rule, change):
+                changes[point] = change
     if tip:
         changes[tip.point] = replace(tip, confidence=changes[tip.point].confidence)
     return [changes[point] for point in sorted(changes)]
+
+
+def _is_worse(rule: Rule, change: _Change) -> bool:
+    is_large = abs(change.after - change.before) > rule.policy.min_change * abs(change.before)
+    return is_large and rule.series.verdict(change.before, change.after) == "regression"
 
 
 def _is_same_move(change: _Change, before: float, value: float) -> bool:

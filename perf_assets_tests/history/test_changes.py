@@ -141,8 +141,9 @@ def test_a_regression_stands_however_many_commits_follow(history, runs):
         ([(100, 20), (200, 10), (150, 10)], [("r30", "improvement", None), ("r20", "standing", None)]),
         ([(100, 20), (130, 2), (170, 1)], [("r22", "standing", None), ("r20", "standing", None)]),
         ([(100, 20), (50, 1), (75, 1)], [("r21", "standing", None)]),
+        ([(100, 20), (50, 1), (75, 8)], [("r20", "improvement", None)]),
     ],
-    ids=["a spike", "just fixed", "fixed", "half fixed", "two in a row", "after an improvement"],
+    ids=["a spike", "just fixed", "fixed", "half fixed", "two in a row", "after an improvement", "an overshoot"],
 )
 def test_which_regressions_stand(levels, expected):
     assert statuses(*levels) == expected

@@ -126,6 +126,8 @@ def test_keys_and_taps_give_a_runs_value_and_the_address_keeps_the_view(store, r
     page.goto(link)
     assert reader.texts("article h3") == ["latency"]
     expect(page.locator("article")).to_be_in_viewport()
+    page.keyboard.press("Home")
+    assert reader.texts(".readout")[0].startswith("100 ms at 1.0,")
 
 
 def test_namesakes_are_told_apart_by_what_differs(store, read):

@@ -49,6 +49,8 @@ function browseSeries(form, grid, more) {
     if (view.id) words.value = matches()[0]?.name ?? "";
     show();
     if (anchor === "#series") document.getElementById("series").scrollIntoView();
+    // A link to one series takes the keyboard along, so that the arrow keys work at once.
+    if (view.id) cards[0]?.element.querySelector("[role=slider]").focus({ preventScroll: true });
   }
 
   for (const series of data.series) {
