@@ -58,6 +58,29 @@ def test_a_night_that_comes_in_parts_is_one_run(store, file, order):
     assert (series(store), run_count(store)) == ({"a": [1], "b": [2], "c": [3]}, 1)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("shown", ["3/13/2024 10:07", "2024-03-13"])
+def test_a_time_that_a_spreadsheet_cut_short_is_the_same_run(store, file, shown, order):
+    for time in ("2024-03-13 10:07:31", shown)[::order]:
+        import_into(store, write(file, f"time,commit,a\n{time},v1,1\n"))
+    import_into(store, write(file, "time,commit,a\n2024-03-14 10:07:31,v1,1\n"))
+    assert series(store) == {"a": [1, 1]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_table_that_gains_or_loses_its_machines_counts_once(store, file, order):
+    for text in ("commit,a,b\nv1,1,5\nv2,2,6\n", "commit,host,a\nv1,x86,1\nv1,arm,3\nv2,x86,2\n")[::order]:
+        assert import_into(store, write(file, text)).problems == []
+    found = "SELECT environment_id, name, value FROM benchmark_runs JOIN benchmark_metrics USING (run_id) ORDER BY ALL"
+    assert rows(store, found) == [("arm", "a", 3), ("x86", "a", 1), ("x86", "a", 2), ("x86", "b", 5), ("x86", "b", 6)]
+
+
+def test_a_run_at_midnight_is_not_corrected_by_the_later_runs_of_its_day(store, file):
+    import_into(store, write(file, "time,a\n2024-03-13 00:00,1\n"))
+    import_into(store, write(file, "time,a\n2024-03-13 01:00,2\n2024-03-13 02:00,3\n"), replace=True)
+    assert series(store) == {"a": [1, 2, 3]}
+
+
 def test_equal_rows_count_as_often_as_one_file_has_them(store, file):
     for text in ("commit,a\nv1,1\nv1,1\n", "commit,run,a,b\nv1,1,1,5\nv1,2,1,5\nv1,3,1,5\n"):
         import_into(store, write(file, text))

@@ -11,7 +11,7 @@ from perf_assets.history.importers import plain_csv
 from perf_assets.history.importers.gather import Request
 from perf_assets.history.importers.labels import is_dated
 from perf_assets.history.importers.result import Result
-from perf_assets.history.importers.stored import Known, KnownRuns
+from perf_assets.history.importers.stored import NO_ENVIRONMENT, Known, KnownRuns
 
 Outcome = Literal["added", "extended", "replaced", "unchanged", "forgotten"]
 # A spreadsheet keeps 15 digits, and two ways of taking a mean differ in the last ones.
@@ -27,13 +27,13 @@ def merge_file(results: list[Result], known: KnownRuns, request: Request) -> Cou
     taken = set(same.values())
     outcomes: Counter[Outcome] = Counter("forgotten" if each.is_forgotten else "unchanged" for each in taken)
 
-    def free(run: Run) -> list[Known]:
-        return [each for each in known.beside(run) if each not in taken]
+    def free(run: Run, *, roughly: bool = False) -> list[Known]:
+        return [each for each in known.beside(run, roughly=roughly) if each not in taken]
 
     agreeing: list[tuple[Result, list[Known]]] = []
     others: list[Result] = []
     for result in (each for each in results if each.run.run_id not in same):
-        if parts := _parts(result.run, free(result.run)):
+        if parts := _parts(result.run, free(result.run, roughly=True)):
             taken.update(parts)
             agreeing.append((result, parts))
         else:
@@ -148,7 +148,7 @@ def _extend(result: Result, parts: list[Known], known: KnownRuns, overwrite: boo
 
 def _facts(run: Run) -> tuple[object, ...]:
     metrics = {metric.name: (metric.unit, metric.better, metric.best is None) for metric in run.reported}
-    return is_dated(run) or run.revision, run.branch, run.started_at is None, metrics
+    return is_dated(run) or run.revision, run.branch, run.environment_id, run.started_at is None, metrics
 
 
 def _merged(run: Run, stored: Run, overwrite: bool) -> Run:
@@ -165,6 +165,8 @@ def _merged(run: Run, stored: Run, overwrite: bool) -> Run:
     start = min(filter(None, (run.started_at, stored.started_at)), default=None)
     end = max(filter(None, (run.started_at, stored.started_at, run.finished_at, stored.finished_at)), default=None)
     named = [each.revision for each in (first, second) if not is_dated(each)]
+    if run.environment_id == NO_ENVIRONMENT != stored.environment_id:
+        run = replace(run, environment={"name": stored.environment_id}, environment_name=stored.environment_id)
     return replace(
         run,
         run_id=stored.run_id,

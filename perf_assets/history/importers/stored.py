@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from perf_assets.benchmarks.model import Metric, Run
+from perf_assets.benchmarks.model import Metric, Run, fingerprint
 from perf_assets.history.importers.labels import is_dated
 from perf_assets.history.importers.result import DIRTY, Result
 
 # pytest-benchmark stamps each file of a session as it writes it. The values of repetitions never agree by chance.
 STAMPED_APART = timedelta(minutes=1)
+NO_ENVIRONMENT = fingerprint({})
 
 # The first release kept a CSV's branch among the parameters, and a hash for an environment that has a name.
 _RUNS = """
@@ -71,15 +72,18 @@ class KnownRuns:
         for key in _day_keys(run):
             self._by_key[key].append(known)
 
-    def beside(self, run: Run) -> list[Known]:
-        """The runs of the same suite, environment, revision and time. What either does not say is not compared."""
+    def beside(self, run: Run, *, roughly: bool = False) -> list[Known]:
+        """The runs of the same suite, environment, revision and time. What either does not say is not compared.
+
+        `roughly` allows for labels that another export of a run may give less exactly, so the values must decide.
+        """
         keys = [(_revision_key(run), False), *(_day_keys(run) if run.started_at else [(_revision_key(run), True)])]
         near = dict.fromkeys(known for key in keys for known in self._by_key.get(key, ()))
-        return [known for known in near if _coincide(known.run, run)]
+        return [known for known in near if _coincide(known.run, run, roughly)]
 
     def load_metrics(self, runs: Iterable[Run]) -> None:
         """Reads the metrics of the stored runs beside these, in one query."""
-        wanted = list({known.stored_id for run in runs for known in self.beside(run)})
+        wanted = list({known.stored_id for run in runs for known in self.beside(run, roughly=True)})
         if not wanted:
             return
         self._connection.register("wanted", pa.table({"run_id": wanted}))
@@ -91,21 +95,33 @@ class KnownRuns:
             self.by_id[run_id].run.reported.append(Metric(*values))
 
 
-def _revision_key(run: Run) -> tuple[str, str, str]:
-    return run.suite, run.environment_id, run.revision.removesuffix(DIRTY)
+def _revision_key(run: Run) -> tuple[str, str]:
+    return run.suite, run.revision.removesuffix(DIRTY)
 
 
 def _day_keys(run: Run) -> Iterator[tuple[object, ...]]:
     if run.started_at:
         first, last = (int(time.timestamp() // 86400) for time in (run.started_at, run.finished_at or run.started_at))
-        yield from ((run.suite, run.environment_id, day) for day in range(first, last + 1))
+        yield from ((run.suite, day) for day in range(first, last + 1))
 
 
-def _coincide(one: Run, other: Run) -> bool:
-    """`one` is known, and `other` is being imported."""
-    if not one.started_at or not other.started_at:
+def _coincide(known: Run, new: Run, roughly: bool) -> bool:
+    # A table may gain or lose the column that names the machine.
+    environments = {known.environment_id, new.environment_id}
+    if len(environments) > 1 and not (roughly and NO_ENVIRONMENT in environments and known.source == new.source):
+        return False
+    if not known.started_at or not new.started_at:
         return True
-    ends = one.finished_at or one.started_at, other.finished_at or other.started_at
-    has_repetitions = any(metric.std for metric in other.reported)
-    overlap = max(one.started_at, other.started_at) - min(ends) <= (STAMPED_APART if has_repetitions else timedelta())
-    return overlap and (_revision_key(one) == _revision_key(other) or is_dated(one) or is_dated(other))
+    first_end = min(known.finished_at or known.started_at, new.finished_at or new.started_at)
+    if (gap := max(known.started_at, new.started_at) - first_end) > timedelta():
+        has_repetitions = any(metric.std for metric in new.reported)
+        if not roughly or gap >= (STAMPED_APART if has_repetitions else _precision(first_end)):
+            return False
+    return _revision_key(known) == _revision_key(new) or is_dated(known) or is_dated(new)
+
+
+def _precision(time: datetime) -> timedelta:
+    """A spreadsheet saves a time as it shows it: without its seconds, or as a date."""
+    if time.second or time.microsecond:
+        return timedelta()
+    return timedelta(minutes=1) if time.timestamp() % 86400 else timedelta(days=1)
