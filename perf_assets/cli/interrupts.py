@@ -20,13 +20,17 @@ class _Interrupt(KeyboardInterrupt):
 @contextmanager
 def raised() -> Iterator[None]:
     """In the block either signal raises KeyboardInterrupt. After it, with nothing to clear up, it ends the process."""
-    # Python writes each signal to this pipe, whoever's handler is in place.
+    # Python writes each signal's number to this pipe, whoever's handler is in place.
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
 
+    received: set[int] = set()
+
     def was_signalled() -> bool:
-        return bool(select.select([reader], [], [], 0)[0])
+        while select.select([reader], [], [], 0)[0]:
+            received.update(os.read(reader, 4096))
+        return not received.isdisjoint(SIGNALS)
 
     # After an interrupt, objects that it left half made complain as they are freed, and this pool logs a traceback.
     sys.unraisablehook = lambda unraisable: was_signalled() or sys.__unraisablehook__(unraisable)

@@ -1,9 +1,10 @@
 """Runs jobs in this process, in the instance that the UI shows."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, redirect_stderr
+from typing import Any, TextIO
 
 import dagster as dg
 from pydantic import ValidationError
@@ -54,12 +55,26 @@ def run_job(
     return result
 
 
+class _WithoutDumps:
+    """On a full disk, Dagster prints the whole SQL statement of each event that it cannot store, and then raises."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return len(text) if text.startswith("Exception while writing logger call") else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 @contextmanager
 def _as_messages() -> Iterator[None]:
     """Takes errors out of Dagster's wrapping."""
     try:
         try:
-            yield
+            with redirect_stderr(_WithoutDumps(sys.stderr)):  # type: ignore[type-var]
+                yield
         except dg.DagsterUserCodeExecutionError as error:
             raise error.user_exception from None
     except dg.DagsterInvalidConfigError as error:
