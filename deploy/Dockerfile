@@ -13,6 +13,8 @@ COPY perf_assets perf_assets
 RUN pip install --no-cache-dir --constraint constraints.txt '.[kubernetes]'
 
 ENV DAGSTER_HOME=/opt/dagster/dagster_home DAGSTER_DISABLE_TELEMETRY=1 PERF_ASSETS_DATA=/data
+# On the shared volume, so that the trace engine is compiled once and not in every run's pod.
+ENV NUMBA_CACHE_DIR=/data/cache/numba
 RUN useradd --uid 1000 --create-home perf-assets \
     && install --directory --owner 1000 --group 1000 "$DAGSTER_HOME" "$PERF_ASSETS_DATA"
 USER 1000:1000
