@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from history_speed import history, write_csv
+from http_servers import serving
 
 from perf_assets.benchmarks import flags
 from perf_assets.defs.traces.engine import TraceEngineResource
@@ -18,6 +20,7 @@ from perf_assets.history.changes import detect_changes
 from perf_assets.history.importers.gather import Request
 from perf_assets.history.importers.publish import import_results
 from perf_assets.history.state import History
+from perf_assets.notebook import Study
 from perf_assets.store import Provenance, Store
 from perf_assets.suites import find_suite
 from perf_assets.traces.synthetic import write_cell
@@ -42,15 +45,8 @@ class Feature:
     query: str | None = None
     then: Sequence[Sequence[object]] = ()
     """Commands that read the result."""
-
-
-@contextmanager
-def variable(name, value):
-    os.environ[name] = value
-    try:
-        yield
-    finally:
-        del os.environ[name]
+    before: Sequence[object] = ()
+    """A command that each data folder gets first, untimed."""
 
 
 @contextmanager
@@ -63,7 +59,7 @@ def figure8(engine_name, folder, scale):
             for table in (FIGURE8, FIGURE8_MACHINE_UTILIZATION):
                 trace(store, cell, table=table, engine=engine)
 
-    with variable("PERF_ASSETS_ENGINE", engine_name):
+    with patch.dict(os.environ, PERF_ASSETS_ENGINE=engine_name):
         yield Feature(
             f"{rows:,} rows",
             call,
@@ -74,6 +70,20 @@ def figure8(engine_name, folder, scale):
             "SELECT event, tier, count(*) FROM instance_events GROUP BY ALL",
             [["report"], ["lineage", "figure8"], ["export", "figure8", "-o", "-"]],
         )
+
+
+@contextmanager
+def study(folder, scale):
+    """It has no UI run to time: the sensor would have done the work first."""
+    rows = write_cell(cell := folder / "x", 130 * scale, seed=7, machines_per_shard=65)
+    yield Feature(
+        f"{rows:,} rows",
+        lambda store: Study(store.root).update("x"),
+        ["study", "x"],
+        query="SELECT outcome, median(duration_s) FROM attempts GROUP BY ALL",
+        then=[["report"], ["chart", "attempt_outcomes", "--plain", "-o", folder / "outcomes.pdf"]],
+        before=["trace", cell],
+    )
 
 
 @contextmanager
@@ -124,6 +134,12 @@ def serve(folder, scale):
 
 
 @contextmanager
+def http(folder, scale):
+    with serving() as (url, _):
+        yield suite("http", f"{1000 * scale:,} requests in 5 s", f"{url} --rate {200 * scale} --duration-s 5")
+
+
+@contextmanager
 def serve_controller(folder, scale):
     yield suite("serve-controller", f"a target of {scale}", f"--target {scale}")
 
@@ -140,7 +156,7 @@ def pipelines(folder, scale):
 
 @contextmanager
 def kfp_api(folder, scale):
-    with kfp_server(validate=False) as stand_in, variable("KFP_ENDPOINT", stand_in.url):
+    with kfp_server(validate=False) as stand_in, patch.dict(os.environ, KFP_ENDPOINT=stand_in.url):
         yield suite("kfp-api", f"{5 * scale} runs on a stand-in", f"--runs {5 * scale} --history {30 * scale}")
 
 
@@ -162,7 +178,9 @@ def download(folder, scale):
 FEATURES = {
     "figure8": partial(figure8, "local"),
     "spark": partial(figure8, "spark"),
+    "study": study,
     "import": importing,
+    "http": http,
     "serve": serve,
     "serve-controller": serve_controller,
     "placement-groups": placement_groups,

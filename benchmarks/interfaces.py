@@ -6,16 +6,18 @@ Every run starts from an empty data folder. The Python call has most imports beh
 """
 
 import argparse
+import os
 import shutil
 import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from features import FEATURES, variable
+from features import FEATURES
 from timing import PERF_ASSETS, seconds, timed
 
 from perf_assets.catalog import open_store
@@ -38,7 +40,7 @@ def in_ui(data, start):
         runs = wait_for(lambda: time.sleep(0.4) or graphql(url, FINISHED)["runsOrError"]["results"], "the run", 1200)
         assert runs[-1]["status"] == "SUCCESS"
 
-    with variable("PERF_ASSETS_DATA", str(data)), running_ui(data.with_suffix(".log")) as (url, _):
+    with patch.dict(os.environ, PERF_ASSETS_DATA=str(data)), running_ui(data.with_suffix(".log")) as (url, _):
         time.sleep(10)
         return seconds(partial(run, url))
 
@@ -58,8 +60,11 @@ def launch(feature, url):
 
 def measure(feature, folder):
     def command(*arguments):
-        return timed(*PERF_ASSETS, *arguments, data=folder / "command", statuses=(0, 1)).seconds
+        statuses = (0, 1) if arguments[0] == "check" else (0,)
+        return timed(*PERF_ASSETS, *arguments, data=folder / "command", statuses=statuses).seconds
 
+    for interface in ("python", "command") if feature.before else ():
+        timed(*PERF_ASSETS, *feature.before, data=folder / interface)
     yield "Python", seconds(partial(feature.call, open_store(folder / "python")))
     yield "command", command(*feature.command)
     if feature.job:
