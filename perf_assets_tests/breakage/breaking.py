@@ -80,10 +80,10 @@ def send(process, stop):
         os.killpg(process.pid, stop)
 
 
-def stopped(arguments, seconds, stops=(KILL, CTRL_C)):
+def stopped(arguments, seconds, stops=(KILL, CTRL_C), statuses=()):
     """Stops the command by each signal in turn, at seeded moments spread over `seconds`, and yields the signal.
 
-    On a faster machine it may end first.
+    On a faster machine it may end first, with 0 or one of `statuses`.
     """
     rng = random.Random(arguments[0])
     for number, stop in enumerate(stops):
@@ -91,7 +91,7 @@ def stopped(arguments, seconds, stops=(KILL, CTRL_C)):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(seconds * (number + rng.random()) / len(stops))
             send(process, stop)
-        assert process.returncode in (0, -stop, 128 + stop)
+        assert process.returncode in (0, *statuses, -stop, 128 + stop)
         yield stop
 
 

@@ -7,6 +7,8 @@ import pytest
 from perf_assets_tests.breakage.breaking import CTRL_C, break_benchmark, running, send, stopped
 from perf_assets_tests.imports.support import rows
 
+pytestmark = pytest.mark.slow
+
 KFP_API = "bench kfp-api --runs 2 --warmup 0 --concurrency 2 --history 0"
 
 

@@ -1,6 +1,7 @@
 """Commands that are killed, interrupted or starved of disk at seeded moments, and writers that meet."""
 
 import random
+import shutil
 import subprocess
 import time
 
@@ -10,18 +11,22 @@ import pytest
 
 from perf_assets.catalog import open_store
 from perf_assets.defs.instance import open_instance
+from perf_assets.traces.forgetting import has_results
 from perf_assets.traces.synthetic import write_cell
 from perf_assets_tests.breakage.breaking import CTRL_C, KILL, finish, running, send, starve, stopped
-from perf_assets_tests.download.server import serving
+from perf_assets_tests.download.servers import proxying, running_minio
 from perf_assets_tests.history.builders import add_runs, noisy
 from perf_assets_tests.imports.support import rows
 from perf_assets_tests.support import COMMAND, run_cli, wait_for
+
+pytestmark = pytest.mark.slow
 
 RESULTS = {
     "figure8": "SELECT * EXCLUDE publication_id FROM figure8 ORDER BY ALL",
     "trace_files": "SELECT path, status, row_count FROM trace_files ORDER BY ALL",
     "benchmark_metrics": "SELECT suite, revision, name, value FROM benchmark_metrics ORDER BY ALL",
     "metric_changes": "SELECT suite, name, revision FROM metric_changes ORDER BY ALL",
+    "attempt_outcomes": "SELECT * EXCLUDE publication_id FROM attempt_outcomes ORDER BY ALL",
 }
 
 
@@ -83,19 +88,54 @@ def test_a_broken_run_leaves_whole_tables_and_the_next_finishes(store, undisturb
 @pytest.mark.parametrize(
     ("command", "query", "expected"),
     [
-        ("check", "SELECT revision, verdict FROM metric_changes", [("r15", "improvement")]),
         ("direction * higher", "SELECT revision, verdict FROM metric_changes", [("r15", "regression")]),
         ("accept r15 --reason TLS", "SELECT revision, reason FROM accepted_shifts", [("r15", "TLS")]),
+        ("rename latency p50", "SELECT revision, name FROM metric_changes", [("r15", "p50")]),
     ],
 )
 def test_a_broken_command_on_history_counts_once_or_not_at_all(store, command, query, expected):
-    """`changes` and `compare` bring history up to date as `check` does."""
     add_runs(store, {"latency": noisy((130, 15), (100, 15))}, better="higher" if "accept" in command else "lower")
     starve(command.split(), 10, 1500)
     for _ in stopped(command.split(), 1.5, [KILL, CTRL_C] * 2):
         assert rows(store, query) in ([], expected)
     finish(store, command.split())
     assert rows(store, query) == expected
+
+
+def test_a_broken_forget_removes_a_run_from_every_table_or_from_none(cli, store, tmp_path):
+    cli("import", history(tmp_path / "nightly.csv", 100))
+    arguments = ["forget", "run", "--revision", "7", "--yes"]
+    counts = "SELECT (SELECT count(*) FROM benchmark_runs), count(*), count_if(revision = '7') FROM benchmark_metrics"
+    starve(arguments, 4, 100)
+    for _ in stopped(arguments, 1.5, [KILL, CTRL_C] * 2, statuses=[2]):
+        assert rows(store, counts) in ([(30, 30, 1)], [(29, 29, 0)])
+    finish(store, arguments if rows(store, counts) == [(30, 30, 1)] else ["report"])
+    assert rows(store, counts) == [(29, 29, 0)]
+
+
+def test_a_broken_study_chart_or_forget_of_a_cell_leaves_whole_results(cli, store, data, undisturbed):
+    shutil.copytree(undisturbed["trace"][0][1].parents[0] / "trace", data, symlinks=True)
+    study = ["study", "synthetic", "attempt_outcomes"]
+    starve(study, 300, 2500)
+    seen = [tables(store.connect())["attempt_outcomes"] for _ in stopped(study, 3, [KILL, CTRL_C] * 2)]
+    finish(store, study)
+    expected = in_file(store)
+    assert expected["attempt_outcomes"]
+    assert all(each in ([], expected["attempt_outcomes"]) for each in seen)
+
+    chart = ["chart", "attempt_outcomes", "--output", file := data / "chart.svg"]
+    file.write_text("earlier")
+    starve(chart, 4, 12)
+    for _ in stopped(chart, 1.5):
+        assert file.read_text() == "earlier" or file.read_text().endswith("</svg>")
+
+    forget = ["forget", "cell", "synthetic", "--yes"]
+    for _ in stopped(forget, 1.5, [KILL, CTRL_C] * 2, statuses=[2]):
+        assert_whole(store, expected)
+    if has_results(store, "synthetic"):
+        finish(store, forget)
+    assert not any(tables(store.connect()).values())
+    assert [*data.glob("parsed/*"), *data.glob("charts/*/synthetic*")] == []
 
 
 def test_a_broken_export_leaves_the_earlier_file_or_the_whole_new_one(cli, store, data):
@@ -109,20 +149,20 @@ def test_a_broken_export_leaves_the_earlier_file_or_the_whole_new_one(cli, store
         assert file.read_text() in ("earlier", whole)
 
 
-def test_a_broken_download_shows_only_whole_shards(cli, data, monkeypatch):
+def test_a_broken_download_shows_only_whole_shards(cli, data, monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     shards = {f"instance_usage-{number:012}.parquet.gz": random.Random(number).randbytes(2**22) for number in range(16)}
 
     def arrived(pattern):
         return {path.name: path.read_bytes() == shards.get(path.name) for path in data.glob(f"traces/a/{pattern}")}
 
-    with serving() as storage:
-        storage.buckets["clusterdata_2019_a"] = shards
+    with running_minio(tmp_path) as minio, proxying(minio) as storage:
+        storage.put("clusterdata_2019_a", shards)
         arguments = ["download", "a", "--table", "instance_usage", "--parallel", 2, "--endpoint", storage.url]
         for _ in stopped(arguments, 0.4, [KILL, CTRL_C] * 3):
             assert all(arrived("instance*").values())
         cli(*arguments)
-    assert arrived("*") == dict.fromkeys(shards, True)
+    assert arrived("[!.]*") == dict.fromkeys(shards, True)
 
 
 def test_the_next_demo_clears_away_a_killed_ones_half_made_cell(data):

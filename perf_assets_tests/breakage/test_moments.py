@@ -27,6 +27,12 @@ AT_EACH_MESSAGE = """
 import click
 click.echo = lambda *_, **__: signal.raise_signal(signal.SIGINT)
 """
+ANOTHER_SIGNAL = """
+signal.signal(signal.SIGWINCH, lambda *_: None)
+sys.addaudithook(lambda event, _: event == "import" and signal.raise_signal(signal.SIGWINCH))
+"""
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -51,3 +57,8 @@ def test_ctrl_c_that_a_library_mishandles_inside_an_asset_gives_the_usual_messag
 def test_a_second_ctrl_c_during_the_message_does_not_pass_for_a_regression(cli, strike):
     strike(WHILE_DUCKDB_LOADS + AT_EACH_MESSAGE)
     cli("sql", ENDLESS, status=-signal.SIGINT, fresh=True)
+
+
+def test_another_signal_does_not_make_an_error_pass_for_ctrl_c(cli, strike):
+    strike(ANOTHER_SIGNAL)
+    assert "syntax error" in cli("sql", "nonsense", status=2, fresh=True).stderr

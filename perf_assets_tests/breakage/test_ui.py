@@ -5,6 +5,7 @@ import socket
 from contextlib import contextmanager, suppress
 
 import dagster as dg
+import pytest
 
 from perf_assets.defs.instance import open_instance
 from perf_assets.defs.orphans import CODE_SERVER_TAG, fail_orphaned_runs
@@ -12,6 +13,8 @@ from perf_assets_tests.breakage.breaking import CTRL_C, running, stopped
 from perf_assets_tests.imports.support import rows
 from perf_assets_tests.platform.ui import graphql, has_assets
 from perf_assets_tests.support import free_port, wait_for
+
+pytestmark = pytest.mark.slow
 
 LAUNCH = """mutation($config: RunConfigData) { launchRun(executionParams: {runConfigData: $config, selector: {
     repositoryLocationName: "perf_assets.definitions", repositoryName: "__repository__", jobName: "bench_kfp_api"

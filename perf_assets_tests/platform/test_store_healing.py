@@ -183,7 +183,7 @@ def test_a_publication_is_current_until_an_input_a_setting_or_the_code_changes(s
 @pytest.mark.slow
 def test_reading_commands_work_on_a_read_only_folder(data, tmp_path, cli):
     (results := tmp_path / "nightly.csv").write_text(
-        "revision,metric,value\n" + "".join(f"{number},latency_ms,{100 + number % 3}\n" for number in range(20))
+        "revision,metric,value,better\n" + "".join(f"{run},latency_ms,{100 + run % 3},lower\n" for run in range(20))
     )
     cli("import", results)
     # As after an upgrade, nothing derived is current.

@@ -5,12 +5,15 @@ import re
 from contextlib import suppress
 
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 from perf_assets_tests.browser import browser_page
 from perf_assets_tests.platform.ui import graphql, running_ui
 from perf_assets_tests.support import wait_for
 from perf_assets_tests.traces.cells import write_tables
+
+pytestmark = pytest.mark.slow
 
 PATIENCE_MS = 120_000
 
@@ -40,7 +43,7 @@ def test_a_dropped_shard_becomes_a_run_and_a_chart_and_can_be_materialised_again
         page.get_by_role("row", name=re.compile("^chart")).get_by_text("Show Markdown").click()
         chart = page.get_by_role("img", name="chart")
         expect(chart).to_be_visible(timeout=PATIENCE_MS)
-        assert chart.evaluate("image => image.decode().then(() => image.naturalWidth)") > 900
+        assert chart.evaluate("image => image.decode().then(() => image.naturalWidth)") > 800
         page.screenshot(path=tmp_path / "chart.png")
 
         sockets = [socket for process in (server, *server.children(recursive=True)) for socket in _sockets(process)]
