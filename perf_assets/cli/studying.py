@@ -36,8 +36,8 @@ def run_study(cell: str | None, tables: Sequence[str], edges: GivenEdges, resour
                 problems.append(str(error))
         if done:
             _report(store, partition, done)
-    if not store.database.exists():
-        store.refresh()
+    # A run that was killed may have published all its rows, and not shown them.
+    store.refresh()
     if problems:
         raise BadInputError("\n".join(dict.fromkeys(problems)))
 

@@ -30,18 +30,20 @@ def acceptances(
     base: str | None = None,
     policy: Policy | None = None,
 ) -> Rows:
-    """New rows of `accepted_shifts`: what fails `check REVISION`, and what stands since that revision."""
+    """New rows of `accepted_shifts`: what fails `check REVISION`, and what stands since that revision.
+
+    What was accepted for it before is taken again, so that a repeated command succeeds and can correct the reason.
+    """
     if not reason.strip():
         raise BadInputError("The reason is empty. Say why the shift is acceptable: those who come later will ask.")
     gate = review(store, revision, base, suites, policy)
     revisions = {suite.run.suite: suite.run.revision for suite in gate.suites}
     findings = gate.findings("regression") + gate.findings("unconfirmed")
     shifts = [identify(finding.series, finding.since) for finding in findings if finding.since is not None]
-    shifts += (
-        {column: row[column] for column in ("suite", "name", "series_id", "revision", "run_id")}
-        for row in gate.standing
-        if row["revision"] == revisions[row["suite"]]
-    )
+    standing = [row for row in gate.standing if row["revision"] == revisions[row["suite"]]]
+    earlier = [row for row in _accepted(store) if row["accepted_for"] == revisions.get(row["suite"])]
+    columns = ("suite", "name", "series_id", "revision", "run_id")
+    shifts += ({column: row[column] for column in columns} for row in standing + earlier)
     if not (names := matching((shift["name"] for shift in shifts), metric)):
         which = "Nothing" if metric == "*" else f"No metric like {metric!r}"
         raise BadInputError(f"{which} got worse at {revision!r}. `perf-assets check` and `changes` list what did.")
@@ -55,14 +57,17 @@ def withdrawals(store: Store, revision: str, suites: Sequence[str] = (), metric:
         revisions = {
             suite: run.revision for suite, run in runs_to_judge(load_timelines(connection, suites), revision).items()
         }
-    accepted = store.query(f"{ACCEPTANCES} ORDER BY accepted_at DESC")
-    for row in accepted:
-        row["accepted_for"] = row["accepted_for"] or row["revision"]
+    accepted = _accepted(store)
     rows = [row for row in accepted if row["accepted_for"] == revisions.get(row["suite"])]
     if not (names := matching((row["name"] for row in rows), metric)):
         latest = ", ".join(f"{row['name']} at {row['accepted_for']}" for row in accepted[:8]) or "none"
         raise BadInputError(f"No such shift was accepted at {revision!r}. The latest acceptances: {latest}.")
     return [row for row in rows if row["name"] in names]
+
+
+def _accepted(store: Store) -> Rows:
+    rows = store.query(f"{ACCEPTANCES} ORDER BY accepted_at DESC")
+    return [row | {"accepted_for": row["accepted_for"] or row["revision"]} for row in rows]
 
 
 def directions(store: Store, metric: str, better: Better | None, suites: Sequence[str] = ()) -> Rows:
@@ -87,4 +92,6 @@ def amend(store: Store, table: Table, add: Rows, remove: Rows, source: Provenanc
     given = set(map(key, add + remove))
     with locked(store.layout.lock(table.name)):
         kept = [row for row in store.query(f"FROM {table.name}") if key(row) not in given]
-        return store.publish(source or Provenance(table.name), {table: add + kept})
+        return store.publish(
+            source or Provenance(table.name), {table: list({key(row): row for row in add}.values()) + kept}
+        )
