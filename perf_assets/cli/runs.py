@@ -3,12 +3,12 @@
 import sqlite3
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from typing import Any, TextIO
 
 import dagster as dg
 from pydantic import ValidationError
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from perf_assets.catalog import open_store
 from perf_assets.definitions import defs
@@ -41,7 +41,8 @@ def run_job(
     with _as_messages(), sqlite_caches(), open_instance(store) as instance:
         fail_orphaned_runs(instance)
         if partition is not None and isinstance(job.partitions_def, dg.DynamicPartitionsDefinition):
-            instance.add_dynamic_partitions(str(job.partitions_def.name), [partition])
+            with suppress(IntegrityError):  # Another command added it in the same moment.
+                instance.add_dynamic_partitions(str(job.partitions_def.name), [partition])
         result = job.execute_in_process(
             run_config,
             instance,

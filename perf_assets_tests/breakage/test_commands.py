@@ -72,16 +72,17 @@ def assert_whole(store, expected):
 
 @pytest.mark.parametrize(
     ("name", "rooms_kb"),
-    [("trace", [(100, 1500), (4000, 12_000)]), ("import", [(1000, 4000)]), ("report", [(10, 800)])],
+    [("trace", [(7900, 8200)]), ("import", [(100, 900), (1000, 2500)]), ("report", [(10, 800)])],
 )
-def test_a_broken_run_leaves_whole_tables_and_the_next_finishes(store, undisturbed, name, rooms_kb):
+def test_a_broken_run_leaves_whole_tables_and_the_next_finishes(cli, store, undisturbed, name, rooms_kb):
     arguments, seconds, expected = undisturbed[name]
     for room_kb in rooms_kb:
         starve(arguments, *room_kb)
         assert_whole(store, expected)
     for _ in stopped(arguments, 0.8 * seconds, [KILL, CTRL_C] * 3):
         assert_whole(store, expected)
-    finish(store, arguments)
+    cli(*arguments)
+    finish(store, ["report"])
     assert tables(store.connect()) == in_file(store) == expected
 
 
@@ -118,7 +119,7 @@ def test_a_broken_study_chart_or_forget_of_a_cell_leaves_whole_results(cli, stor
     study = ["study", "synthetic", "attempt_outcomes"]
     starve(study, 300, 2500)
     seen = [tables(store.connect())["attempt_outcomes"] for _ in stopped(study, 3, [KILL, CTRL_C] * 2)]
-    finish(store, study)
+    cli(*study)
     expected = in_file(store)
     assert expected["attempt_outcomes"]
     assert all(each in ([], expected["attempt_outcomes"]) for each in seen)
@@ -132,8 +133,7 @@ def test_a_broken_study_chart_or_forget_of_a_cell_leaves_whole_results(cli, stor
     forget = ["forget", "cell", "synthetic", "--yes"]
     for _ in stopped(forget, 1.5, [KILL, CTRL_C] * 2, statuses=[2]):
         assert_whole(store, expected)
-    if has_results(store, "synthetic"):
-        finish(store, forget)
+    finish(store, forget if has_results(store, "synthetic") else ["report"])
     assert not any(tables(store.connect()).values())
     assert [*data.glob("parsed/*"), *data.glob("charts/*/synthetic*")] == []
 
