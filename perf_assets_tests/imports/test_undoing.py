@@ -81,7 +81,7 @@ def test_forgetting_a_suite_takes_its_renames_and_no_other_suites(store, tmp_pat
         ({}, "Say what to forget"),
         ({"run_ids": ["nope"]}, "There is no run 'nope', so nothing was deleted"),
         ({"suite": "*"}, "The suites are: s"),
-        ({"revision": "v9"}, "No run has the revision 'v9'"),
+        ({"revision": "v9"}, "There is no revision 'v9'"),
     ],
 )
 def test_a_selection_that_misses_deletes_nothing(store, tmp_path, selection, message):
