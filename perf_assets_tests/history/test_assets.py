@@ -26,6 +26,7 @@ def launch(instance, job, asset=None, **config):
     return defs.resolve_job_def(job).execute_in_process({"ops": {asset: {"config": config}} if asset else {}}, instance)
 
 
+@pytest.mark.slow
 def test_an_acceptance_from_the_launchpad_leaves_an_event_that_the_gate_follows(instance, store):
     def requested(cursor):
         result = dg.evaluate_automation_conditions(
@@ -44,6 +45,7 @@ def test_an_acceptance_from_the_launchpad_leaves_an_event_that_the_gate_follows(
     assert requested(cursor)[0] == 0
 
 
+@pytest.mark.slow
 def test_a_decision_without_its_fields_changes_nothing_and_with_half_of_them_is_refused(instance, store):
     add_runs(store, {"latency": [1]})
     launch(instance, "set_direction", "metric_directions", metric="latency", better="higher")
@@ -53,6 +55,7 @@ def test_a_decision_without_its_fields_changes_nothing_and_with_half_of_them_is_
         launch(instance, "set_direction", "metric_directions", metric="latency")
 
 
+@pytest.mark.slow
 def test_the_gate_is_shown_although_a_later_run_of_it_finished_first(instance, store, monkeypatch):
     add_runs(store, {"latency": noisy((100, 20), (130, 1))})
     create_run = instance.create_run_for_job

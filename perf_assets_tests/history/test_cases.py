@@ -10,6 +10,8 @@ from perf_assets.report.page import build_report
 from perf_assets_tests.history.builders import detected
 from perf_assets_tests.imports.support import import_into
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cases(shared):

@@ -86,6 +86,7 @@ def drifting(rng, size):
     ],
     ids=["normal", "heavy tails", "two modes", "mostly ties", "autocorrelated"],
 )
+@pytest.mark.slow
 def test_flat_series_rarely_alarm(noise):
     rng = np.random.default_rng(7)
     alarms = sum(len(points(np.exp(0.03 * noise(rng, 400)))) for _ in range(250))

@@ -67,6 +67,7 @@ def test_a_night_whose_rows_are_stamped_seconds_apart_is_judged_whole(store):
 
 
 @pytest.mark.parametrize("order", [("faster", "docs", "slower"), ("slower", "faster", "docs")])
+@pytest.mark.slow
 def test_a_branch_is_judged_against_the_default_branch_and_never_joins_it(store, order):
     add_runs(store, STEADY, branch="main")
     runs = {"faster": [50] * 5, "docs": [100], "slower": [150] * 5}
@@ -275,6 +276,7 @@ def test_an_acceptance_does_not_cover_a_worse_run_that_comes_later_under_the_sam
     assert review(store).outcome == "passed"
 
 
+@pytest.mark.slow
 def test_undo_reverses_exactly_one_accept(store):
     add_runs(
         store, {"a": noisy((100, 20), (130, 2)), "b": noisy((100, 21), (130, 1)), "c": noisy((100, 10), (130, 12))}

@@ -25,6 +25,7 @@ def test_thirty_percent_in_the_newest_of_thirty_runs_always_fails():
         assert ("m007", "r29") in found(gate_for(values))
 
 
+@pytest.mark.slow
 def test_unchanged_suites_of_a_hundred_metrics_pass():
     assert sum(gate_for(suite_of_100(seed)).outcome == "passed" for seed in range(200)) >= 190
 

@@ -94,6 +94,7 @@ def test_a_folder_that_cannot_be_read_is_named_and_holds_up_nothing(store, data,
     assert (len(imported.added), imported.problems) == (1, ["results/private: Permission denied."])
 
 
+@pytest.mark.slow
 def test_an_empty_revision_is_refused(cli, tree):
     assert "Is a variable unset?" in cli("import", tree, "--revision", "", status=2).stderr
 

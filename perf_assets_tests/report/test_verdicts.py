@@ -55,11 +55,13 @@ def test_each_shift_is_listed_once_as_what_it_is_now(store, values, better, expe
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_headline_says_all_is_well_only_when_something_passed(store, runs, headline):
     publish(store, runs)
     assert build_report(store).headline == headline
 
 
+@pytest.mark.slow
 def test_what_the_gate_lists_as_unconfirmed_is_named(store, monkeypatch):
     monkeypatch.setenv("PERF_ASSETS_CONFIRM", "true")
     publish(store, runs_of("api", {"p99": [*[10] * 9, 20] * 3}))
@@ -68,6 +70,7 @@ def test_what_the_gate_lists_as_unconfirmed_is_named(store, monkeypatch):
     assert "Unconfirmed, may be a spike: p99" in report.html
 
 
+@pytest.mark.slow
 def test_a_branch_that_fails_the_gate_is_listed_under_its_name(store):
     publish(store, runs_of("api", {"p99": [10] * 10}))
     publish(
@@ -79,6 +82,7 @@ def test_a_branch_that_fails_the_gate_is_listed_under_its_name(store):
     assert re.search(r'\+100.0 %.*?<td class="since">\s*slow at abc', report.html, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_a_damaged_copy_of_the_charting_library_is_made_again(store):
     whole = len(build_report(store).html)
     [kept] = store.layout.cache.glob("vega-*.js")
