@@ -45,7 +45,7 @@ def test_ending_the_ui_lets_its_run_clear_up(store, server):
         wait_for(lambda: server.state.runs, "the benchmark", 180)
         ui.send_signal(signal.SIGTERM)
     assert server.state.is_empty
-    assert rows(store, "SELECT error FROM benchmark_runs") == [("Interrupted.",)]
+    assert rows(store, "SELECT status FROM benchmark_runs") == [("cancelled",)]
 
 
 def test_killing_the_ui_as_it_launches_a_run_does_not_block_the_queue(store, server):

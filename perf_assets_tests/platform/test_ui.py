@@ -19,8 +19,12 @@ PATIENCE_MS = 120_000
 
 
 def succeeded_runs(url):
-    runs = graphql(url, "{ runsOrError(filter: {statuses: [SUCCESS]}) { ... on Runs { results { id } } } }")
-    return [run["id"] for run in runs["runsOrError"]["results"]]
+    """Those that materialised figure 8. The study and the report follow in runs of their own."""
+    query = """{ runsOrError(filter: {statuses: [SUCCESS]}) {
+        ... on Runs { results { id assetMaterializations { assetKey { path } } } } } }"""
+    runs = graphql(url, query)
+    figure8 = {"assetKey": {"path": ["figure8"]}}
+    return [run["id"] for run in runs["runsOrError"]["results"] if figure8 in run["assetMaterializations"]]
 
 
 def test_a_dropped_shard_becomes_a_run_and_a_chart_and_can_be_materialised_again(store, tmp_path):
