@@ -10,7 +10,7 @@ from perf_assets.traces.figures import update_figure
 from perf_assets.traces.sources import Sources
 from perf_assets.traces.synthetic import write_cell
 from perf_assets.traces.tables import FIGURE8, FIGURE8_MACHINE_UTILIZATION
-from perf_assets_tests.spark.standalone import Stage
+from perf_assets_tests.spark.standalone import QUICK_START, Stage
 from perf_assets_tests.support import COMMAND, program
 
 SETTINGS = ("PERF_ASSETS_ENGINE", "PERF_ASSETS_SPARK_MASTER", "PERF_ASSETS_SPARK_CONF", "PYSPARK_PYTHON")
@@ -20,6 +20,7 @@ SETTINGS = ("PERF_ASSETS_ENGINE", "PERF_ASSETS_SPARK_MASTER", "PERF_ASSETS_SPARK
 def no_settings_from_outside(monkeypatch):
     for name in SETTINGS:
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("SPARK_SUBMIT_OPTS", QUICK_START)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import pytest
 from perf_assets import inbox
 from perf_assets.definitions import defs
 from perf_assets.defs.instance import open_instance
+from perf_assets.defs.sqlite_caches import sqlite_caches
 from perf_assets.defs.store import StoreResource
 from perf_assets.defs.traces.sensor import trace_shards
 from perf_assets.traces import charts
@@ -21,7 +22,11 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def instance(store, monkeypatch):
     monkeypatch.setattr(inbox, "SETTLE_S", 0)
-    with open_instance(store) as opened:
+    # Drawing is slow, and test_commands.py looks at the real charts.
+    monkeypatch.setattr(
+        "perf_assets.charts.to_svg", lambda _: '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    )
+    with sqlite_caches(), open_instance(store) as opened:
         yield opened
 
 
