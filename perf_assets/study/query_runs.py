@@ -1,6 +1,7 @@
 """Runs the user's own queries, and publishes their rows."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from perf_assets.store.files import remove
 from perf_assets.study.cells import LIFECYCLES_VERSION, known_cell
 from perf_assets.study.queries import Query, published_queries
 from perf_assets.text import sql_literal, sql_name
+from perf_assets.traces.files import working_on
 from perf_assets.traces.kinds import PARSER_VERSION
 from perf_assets.traces.plots.files import remove_charts
 from perf_assets.traces.views import VIEWS, create_views, error_message
@@ -44,13 +46,15 @@ def update_query(store: Store, query: Query, cell: str, run_id: str | None = Non
     try:
         if query.error:
             raise BadInputError(query.error)
-        provenance = query_provenance(store, query, cell)
-        if store.is_current(provenance):
-            return False
-        rows = _rows(store, query, cell)
-        table = Table.of(query.name, query.description, rows)
-        remove_charts(store.layout.charts / query.name, cell or query.name)
-        store.publish(replace(provenance, dagster_run_id=run_id), {table: rows})
+        # The lock keeps the cell from being read again or forgotten in the meantime.
+        with working_on(store, cell) if cell else nullcontext():
+            provenance = query_provenance(store, query, cell)
+            if store.is_current(provenance):
+                return False
+            rows = _rows(store, query, cell)
+            table = Table.of(query.name, query.description, rows)
+            remove_charts(store.layout.charts / query.name, cell or query.name)
+            store.publish(replace(provenance, dagster_run_id=run_id), {table: rows})
     except (BadInputError, duckdb.Error) as error:
         raise BadInputError(f"analyses/{query.path.name}: {error_message(error)}") from None
     except NotImplementedError as error:

@@ -14,6 +14,7 @@ from perf_assets.notebook import Study
 from perf_assets.study.analyses import ANALYSES
 from perf_assets.traces.synthetic import write_cell as write_synthetic_cell
 from perf_assets_tests.platform.test_manual import commands, examples
+from perf_assets_tests.spark.standalone import QUICK_START
 from perf_assets_tests.study.cells import random_cell, save_query, studied, write_cell
 from perf_assets_tests.support import ROOT, program
 from perf_assets_tests.traces.cells import machine, write, write_tables
@@ -82,6 +83,7 @@ def test_the_sensor_follows_shards_and_queries_and_a_bad_query_fails_alone(store
                 return succeeded
             for request in requests:
                 result = definitions.resolve_job_def(request.job_name).execute_in_process(
+                    request.run_config,
                     instance=instance,
                     partition_key=request.partition_key,
                     asset_selection=request.asset_selection,
@@ -104,9 +106,14 @@ def test_the_sensor_follows_shards_and_queries_and_a_bad_query_fails_alone(store
         assert follow(instance) == {"hourly_load": True, "machine_shapes": True, "total": True, "bad": False}
     assert store.query("SELECT n FROM total") == [{"n": 2}]
 
+    study.update("a", "job_outcomes", job_size_edges=[3])
+    launchpad = definitions.resolve_job_def("study").partitioned_config.get_run_config_for_partition_key("a")
+    assert launchpad["ops"]["analyses"]["config"]["job_size_edges"] == [3]
 
-def test_spark_gives_the_same_rows(cli, store, tmp_path):
+
+def test_spark_gives_the_same_rows(cli, store, tmp_path, monkeypatch):
     program("java")
+    monkeypatch.setenv("SPARK_SUBMIT_OPTS", QUICK_START)
     folder = write_cell(tmp_path / "x", random_cell(7), shards=2)
     local = studied(tmp_path / "local", folder)
     Study(store.root).read(folder, cell="x")

@@ -1,5 +1,6 @@
 """The built-in analyses, as assets that share their passes over a cell."""
 
+import json
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -52,6 +53,14 @@ SPECS = [
     for name, analysis in ANALYSES.items()
 ]
 COVERAGE_SPEC = table_spec(STUDY_COVERAGE, ANALYSES, "study", cells)
+
+
+def edges_config(store: Store, cell: str) -> dict[str, Any]:
+    """The run config that spells out the cell's present edges."""
+    edges = {name: list(buckets.default) for name, buckets in BUCKETS.items()}
+    for row in store.query("SELECT edges FROM study_coverage WHERE cell = ?", [cell]):
+        edges |= json.loads(row["edges"])
+    return {"ops": {"analyses": {"config": {f"{name}_edges": values for name, values in edges.items()}}}}
 
 
 @dg.multi_asset(name="analyses", specs=SPECS, can_subset=True)

@@ -41,6 +41,8 @@ class _Tick:
         self.requests.append(
             dg.RunRequest(
                 f"{key} {attempts}",
+                # Without any, Dagster would fix the cell's edges as of now, and undo a change made in the meantime.
+                run_config={"ops": {}},
                 job_name="study" if cell else "queries",
                 asset_selection=[dg.AssetKey(name) for name in names],
                 partition_key=cell or None,
