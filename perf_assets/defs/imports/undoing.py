@@ -7,6 +7,7 @@ from pydantic import Field
 
 from perf_assets.catalog import TABLES
 from perf_assets.defs.imports.assets import GROUP, QUOTED, tidy
+from perf_assets.defs.jobs import pod_requests
 from perf_assets.defs.store import StoreResource
 from perf_assets.defs.tables import report_tables, table_spec
 from perf_assets.history.importers.tables import FORGOTTEN_RUNS, METRIC_RENAMES
@@ -55,11 +56,13 @@ def rename_op(context: dg.OpExecutionContext, config: RenameConfig, store: Store
     log.info("%s", summary)
 
 
-@dg.job(description="Deletes runs, or a whole suite, for good. The sensor does not import them again.")
+@dg.job(
+    description="Deletes runs, or a whole suite, for good. The sensor does not import them again.", tags=pod_requests()
+)
 def forget_runs() -> None:
     forget_op()
 
 
-@dg.job(description="Continues a metric's history under another name.")
+@dg.job(description="Continues a metric's history under another name.", tags=pod_requests())
 def rename_metric() -> None:
     rename_op()

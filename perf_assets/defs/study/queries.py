@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 import dagster as dg
 from pydantic import Field
 
+from perf_assets.defs.jobs import pod_requests
 from perf_assets.defs.store import StoreResource
 from perf_assets.defs.study.assets import materialized
 from perf_assets.defs.traces.assets import cells, trace_files
@@ -59,7 +60,7 @@ def _forget(context: dg.OpExecutionContext, config: ForgetAnalysisConfig, store:
     context.log_event(dg.AssetObservation(config.name, metadata={"forgotten": True}))
 
 
-@dg.job(name="forget_analysis")
+@dg.job(name="forget_analysis", tags=pod_requests())
 def forget_job() -> None:
     """Deletes the table and charts of one of your own queries."""
     _forget()

@@ -6,7 +6,7 @@ import dagster as dg
 from pydantic import Field
 
 from perf_assets.catalog import open_store
-from perf_assets.defs.jobs import asset_job
+from perf_assets.defs.jobs import asset_job, pod_requests
 from perf_assets.defs.store import StoreResource
 from perf_assets.defs.traces.assets import cells, trace_files
 from perf_assets.defs.traces.figures import FIGURES, draw_all_cells, edges_config, figure8_all_cells
@@ -55,7 +55,7 @@ def _forget(context: dg.OpExecutionContext, config: ForgetCellConfig, store: Sto
     )
 
 
-@dg.job(name="forget_cell")
+@dg.job(name="forget_cell", tags=pod_requests())
 def forget_job() -> None:
     """Deletes a cell's rows, parsed rows, charts and partition."""
     _forget()
