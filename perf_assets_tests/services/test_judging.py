@@ -6,8 +6,10 @@ import random
 import numpy as np
 import pytest
 
+from perf_assets.benchmarks.http import validity
 from perf_assets.benchmarks.http.generator import Report, Stage
 from perf_assets.benchmarks.http.histogram import Histogram
+from perf_assets.benchmarks.http.result import metrics
 from perf_assets.benchmarks.http.tally import Tally
 from perf_assets_tests.services.simulated import SimulatedPool, values
 
@@ -69,6 +71,21 @@ def test_errors_fail_a_run_above_their_limit(monkeypatch):
     assert "% of the requests failed, mostly with: status 503" in shedding.measure(monkeypatch, rate=100)["error"]
     allowed = shedding.measure(monkeypatch, rate=100, max_error_percent=20)
     assert values(allowed)["error_percent"] == pytest.approx(10, abs=0.2)
+
+
+def test_a_rare_request_that_never_succeeds_is_named_though_the_errors_are_within_their_limit():
+    tally = Tally(Stage(200, 10, 0, 1, 30), 0, 2, 1)
+    tally.add(Report([(number / 200, 1, 1, 0) for number in range(199)], [(0.995, 1, "status 500")]))
+    assert validity.too_many_errors(tally, 1) is None
+    assert validity.broken_request(tally, ["embed", "pay"]) == "The request pay never succeeded: status 500, 1 time."
+
+
+def test_a_stream_among_quicker_requests_has_its_own_first_byte():
+    tally = Tally(Stage(3, 10, 0, 1, 30), 0, 2, 1)
+    tally.add(Report([(0, 0.01, 0.01, 0), (0.01, 0.11, 0.91, 1), (0.02, 0.03, 0.03, 0)]))
+    found = values({"metrics": metrics(tally, ["embed", "chat"])})
+    names = "first_byte_p50_latency", "chat_first_byte_p50_latency", "chat_p50_latency"
+    assert [found[name] for name in names] == pytest.approx([10, 100, 900], rel=0.001)
 
 
 def busy_above(rate):

@@ -147,6 +147,7 @@ def test_a_file_as_people_save_it_gives_the_same_requests(saved, content):
     ("content", "problem"),
     [
         ("", "holds no list"),
+        ("- name:\N{NO-BREAK SPACE}a\n  path: /a", "line 2: .* It has no-break spaces"),
         ("- /search", "line 1: Write a list"),
         ("- path: http://127.0.0.2/", "line 1: a path begins with /"),
         ("- path: /a\n  wieght: 2", "line 2: there is no key 'wieght'"),

@@ -73,6 +73,7 @@ class _Run:
         errors = validity.too_many_errors(tally, options.max_error_percent)
         if not tally.latency.count or tally.stopped_early:
             return self.result(error=errors)
+        errors = errors or validity.broken_request(tally, self._names)
         if problem := validity.client_limit(tally) or validity.overload(tally) or errors:
             return self.result(error=problem)
         return self.result(result.metrics(tally, self._names))

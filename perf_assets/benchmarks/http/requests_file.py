@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from perf_assets.benchmarks.http.request import CONTROL, Request, merge_headers
+from perf_assets.benchmarks.pipelines.documents import yaml_problem
 from perf_assets.errors import BadInputError
 
 KEYS = ("name", "weight", "method", "path", "headers", "body", "body_file", "ok_status")
@@ -47,9 +48,7 @@ def read_requests(path: Path, default: Request, read: Callable[[Path], bytes]) -
     except UnicodeError:
         raise BadInputError(f"{path} is not UTF-8 text. Save it as that.") from None
     except yaml.MarkedYAMLError as error:
-        # Not the error's own text, which quotes the line.
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInputError(f"{path}, line {line}: this is not YAML or JSON: {error.problem}.") from None
+        raise BadInputError(f"{path} is not YAML or JSON: {yaml_problem(content, error)}") from None
     except (yaml.YAMLError, RecursionError):
         raise BadInputError(f"{path} is not YAML or JSON.") from None
     except _NodeError as error:
@@ -85,8 +84,8 @@ def _request(node: yaml.Node, source: str, default: Request, read: Callable[[str
     name = " ".join(name.split())
     if CONTROL.search(name):
         raise _NodeError(node, "the name holds a control character.")
-    if name == "first_byte":
-        raise _NodeError(node, "the metrics of all requests use the name first_byte. Choose another.")
+    if name.endswith("first_byte"):
+        raise _NodeError(node, "other metrics use the name first_byte. Choose another.")
     return replace(request, name=unicodedata.normalize("NFC", name))
 
 

@@ -33,9 +33,9 @@ def metrics(tally: Tally, names: Sequence[str]) -> list[Row]:
         Metric("throughput_rps", throughput, "requests/s", None if stage.rate else "higher", sample_size=count),
         Metric("error_percent", tally.error_percent, "%", "lower", sample_size=count + tally.failed),
     ]
-    for name, histogram in zip(names, tally.by_request, strict=True):
-        if name and histogram.count:
-            found += _percentiles(f"{name}_", histogram, [50, 99])
+    for name, latency, first_byte in zip(names, tally.by_request, tally.first_byte_by_request, strict=True):
+        if name and latency.count:
+            found += _percentiles(f"{name}_", latency, [50, 99]) + _percentiles(f"{name}_first_byte_", first_byte, [50])
     return list(map(asdict, found))
 
 

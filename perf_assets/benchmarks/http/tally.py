@@ -24,6 +24,7 @@ class Tally:
         self.stage, self.processes = stage, processes
         self.latency, self.first_byte = Histogram(), Histogram()
         self.by_request = [Histogram() for _ in range(requests)]
+        self.first_byte_by_request = [Histogram() for _ in range(requests)]
         self.trends = [QueueTrend(stage.duration_s) for _ in range(requests)]
         self.errors: Counter[tuple[int, str]] = Counter()
         self.warm_up_errors: Counter[tuple[int, str]] = Counter()
@@ -87,11 +88,14 @@ class Tally:
         if elapsed_s < 0:
             return
         self.latency.merge(latencies)
-        self.first_byte.merge(Histogram([(first_byte - due) * 1000 for due, first_byte, _, _ in batch]))
-        by_request = {0: latencies}
+        by_request = {0: batch}
         if len(self.by_request) > 1:
-            by_request = {index: _latencies(group) for index, group in groupby(sorted(batch, key=_INDEX), _INDEX)}
-        for index, own in by_request.items():
+            by_request = {index: list(group) for index, group in groupby(sorted(batch, key=_INDEX), _INDEX)}
+        for index, group in by_request.items():
+            own = latencies if group is batch else _latencies(group)
+            first_bytes = Histogram([(first_byte - due) * 1000 for due, first_byte, _, _ in group])
+            self.first_byte.merge(first_bytes)
+            self.first_byte_by_request[index].merge(first_bytes)
             self.by_request[index].merge(own)
             self.trends[index].add(elapsed_s, own)
 

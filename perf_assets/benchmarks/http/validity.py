@@ -1,9 +1,12 @@
 """The reasons for which a stage's numbers are no measurement of the service. Each function gives one, or None."""
 
+from collections.abc import Sequence
+
 from perf_assets.benchmarks.http.generator import OUT_OF_SOCKETS, SHORTEST_PAUSE_S
 from perf_assets.benchmarks.http.options import LoadOptions
 from perf_assets.benchmarks.http.queueing import MOST_QUEUE_GROWTH
 from perf_assets.benchmarks.http.tally import Tally
+from perf_assets.text import counted
 
 MOST_BUSY_SHARE = 0.9
 
@@ -43,6 +46,14 @@ def too_many_errors(tally: Tally, most_percent: float) -> str | None:
         f"{tally.error_percent:.3g} % of the requests failed, mostly with: {reason}. "
         f"The limit is {most_percent:g} %, from {LoadOptions.named('max_error_percent')}.{_advice(reason)}"
     )
+
+
+def broken_request(tally: Tally, names: Sequence[str]) -> str | None:
+    """A rare request that always fails stays within the error limit, and would only lose its metrics."""
+    for (index, reason), count in tally.errors.most_common():
+        if not tally.by_request[index].count:
+            return f"The request {names[index]} never succeeded: {reason}, {counted(count, 'time')}.{_advice(reason)}"
+    return None
 
 
 def slow_tail(tally: Tally, limit_ms: float) -> str | None:

@@ -38,8 +38,7 @@ def parse_documents(
     try:
         documents = [document for document in yaml.load_all(content, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
-        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise BadInputError(f"{source} is not valid YAML: {where}{error.problem}.{_unseen(content, error)}") from None
+        raise BadInputError(f"{source} is not valid YAML: {yaml_problem(content, error)}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BadInputError(f"{source} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from None
     except RecursionError:
@@ -50,13 +49,14 @@ def parse_documents(
     return documents
 
 
-def _unseen(content: bytes, error: yaml.MarkedYAMLError) -> str:
-    """The causes that an editor does not show."""
+def yaml_problem(content: bytes, error: yaml.MarkedYAMLError) -> str:
+    """With causes that an editor does not show. The error's own text quotes the line, which may hold a secret."""
+    problem = f"line {error.problem_mark.line + 1}: {error.problem}." if error.problem_mark else f"{error.problem}."
     if r"'\t'" in str(error.problem):
-        return " Indent with spaces, not tabs."
+        return f"{problem} Indent with spaces, not tabs."
     if "\N{NO-BREAK SPACE}".encode() in content:
-        return " It has no-break spaces, as text copied from a web page may. Replace them with plain ones."
-    return ""
+        return f"{problem} It has no-break spaces, as text copied from a web page may. Replace them with plain ones."
+    return problem
 
 
 def _check_contents(documents: list[Any], source: object) -> None:
