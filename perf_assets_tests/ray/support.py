@@ -10,6 +10,15 @@ from perf_assets_tests.support import COMMAND, ROOT, wait_for
 ENDLESS_SERVE = "serve --protocol http --kind latency --kind fixed-rate --requests 2 --payload-requests 1 --rate-s 900"
 # A load that a busy machine still holds.
 UNHURRIED = ("--rate", 2, "--warm-up-s", 0.5)
+# Beside an app that answers in 3 ms, a busy machine's pauses rightly make a run no measurement.
+ANSWER_SLOWLY = """
+import asyncio
+answer = Prices.func_or_class.__call__
+async def slowly(self, request):
+    await asyncio.sleep(1)
+    return answer(self, request)
+Prices.func_or_class.__call__ = slowly
+"""
 
 
 def only_run(store):
@@ -38,5 +47,5 @@ def manuals_app(folder):
     section = (ROOT / "docs/benchmarks.md").read_text().partition("## Your own Serve app")[2]
     source, command = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
     folder.mkdir(exist_ok=True)
-    (folder / "shop.py").write_text(source)
+    (folder / "shop.py").write_text(source + ANSWER_SLOWLY)
     return shlex.split(command)[1:]

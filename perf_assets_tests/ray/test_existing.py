@@ -126,3 +126,12 @@ def test_the_users_own_app_is_uploaded_and_measured(cli, store, cluster, tmp_pat
     assert "Give its folder as --app-dir" in cli(*arguments, status=2).stderr
     cli(*arguments, "--app-dir", tmp_path / "shop")
     assert metrics(store)["p50_latency"]["sample_size"] == 4
+
+
+def test_an_app_that_cannot_start_is_deleted_and_its_cause_is_named(cli, cluster, tmp_path):
+    arguments = [*manuals_app(tmp_path / "shop"), "--address", cluster.address, "--app-dir", tmp_path / "shop"]
+    with (tmp_path / "shop/shop.py").open("a") as app:
+        app.write("Prices.func_or_class.check_health = lambda _: open('weights.bin')")
+    once = "--set", "Prices.num_replicas=1", "--set", "Prices.max_constructor_retry_count=1"
+    cause = "The app did not start. Prices: FileNotFoundError: [Errno 2] No such file or directory: 'weights.bin'"
+    assert cause in cli(*arguments, *once, status=3).stderr

@@ -36,6 +36,9 @@ def run(job: Job) -> None:
         if next(checkpoints).bit_count() == 1:
             events.emit("result", result=result)
 
+    url = options.url(proxy.url(job.name))
+    # A variable that is missing is said now, not after a large model has loaded.
+    mix.target(url)
     events.step(f"Deploying {options.app}", start_s)
     app = _application(options)
     if hasattr(app, "_bound_deployment"):
@@ -46,7 +49,7 @@ def run(job: Job) -> None:
         raise BadInputError(f"{options.named('overrides')} does not work with Ray {ray.__version__}.")
     with deployed(app, job.name, routed=True, deploy_s=start_s):
         proxy.wait_for_route(job.name)
-        result = measure_url(options.url(proxy.url(job.name)), options, mix, progress, checkpoint)
+        result = measure_url(url, options, mix, progress, checkpoint)
         events.emit("result", result=result)
 
 

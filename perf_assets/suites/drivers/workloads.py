@@ -14,6 +14,7 @@ from starlette.responses import StreamingResponse
 
 from perf_assets.benchmarks.ray.serve import TOKEN, App, CaseOptions
 from perf_assets.engines.ray import events, ports
+from perf_assets.errors import RunFailedError
 
 DEPLOY_S = 180
 # A reservation, not a limit. Small, so that a busy cluster has room; not zero, so that it stays off a CPU-less head.
@@ -107,7 +108,10 @@ def deployed(
     """Runs an app under a name and route that nobody else has, and deletes that app alone."""
     try:
         events.step(f"Deploying {name}", deploy_s, shown=False)
-        handle = serve.run(app, name=name, route_prefix=f"/{name}" if routed else None)
+        try:
+            handle = serve.run(app, name=name, route_prefix=f"/{name}" if routed else None)
+        except RuntimeError as error:
+            raise RunFailedError(f"The app did not start. {_failures(name) or error}") from None
         ports.refuse_open_ports()
         yield handle
     finally:
@@ -116,3 +120,11 @@ def deployed(
             # Serve stops waiting after a minute, which is too short for thousands of replicas.
             with suppress(TimeoutError):
                 serve.delete(name)
+
+
+def _failures(app_name: str) -> str:
+    """Serve's error names only the deployments. Their statuses end with the cause, and are deleted with the app."""
+    app = serve.status().applications.get(app_name)
+    deployments = app.deployments.items() if app else ()
+    failed = {name: each.message for name, each in deployments if each.status in ("DEPLOY_FAILED", "UNHEALTHY")}
+    return " ".join(f"{name}: {message.strip().splitlines()[-1]}" for name, message in failed.items() if message)
