@@ -19,7 +19,6 @@ def suite_command(suite: "Suite[Any]") -> click.Command:
     @format_option
     def command(output_format: str, **parsed: Any) -> None:
         config = config_of(suite.options, parsed)
-        # Before Dagster keeps the config, which must not hold a password that is then refused.
         suite.options.of(config).check_command_line()
         resources = {name: config.pop(name) for name in suite.options.resources()}
         run_suite(suite.asset, config, output_format, resources=resources)

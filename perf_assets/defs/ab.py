@@ -12,7 +12,7 @@ from perf_assets.benchmarks.ab.page import COLUMNS, Comparison, cells, compariso
 from perf_assets.benchmarks.ab.tables import AB_COMPARISONS, AB_METRICS, AB_VALUES, TABLES
 from perf_assets.defs.benchmarks.config import config_schema
 from perf_assets.defs.describe import declared, picture
-from perf_assets.defs.jobs import asset_job
+from perf_assets.defs.jobs import asset_job, pod_requests
 from perf_assets.defs.store import StoreResource, provenance
 from perf_assets.defs.tables import report_tables, table_spec
 from perf_assets.errors import BadInputError, NotConfiguredError
@@ -29,7 +29,7 @@ GROUP = "services"
 @dg.asset(
     group_name=GROUP,
     kinds={"python"},
-    config_schema=config_schema(AbOptions),
+    config_schema=config_schema(AbOptions, lambda options: options.sides(find_suite(options.suite or ""))),
     metadata=declared(AB_COMPARISONS),
     check_specs=[dg.AssetCheckSpec("b_is_no_worse", asset="ab_comparisons", description="No metric regressed.")],
     output_required=False,
@@ -52,15 +52,26 @@ def ab_comparisons(context: dg.AssetExecutionContext, store: StoreResource) -> I
     try:
         with store.alone():
             compare_sides(find_suite(options.suite or ""), options, opened, provenance(context))
-    finally:
-        # A comparison that failed or was stopped has a page too, of the pairs that it finished.
-        with opened.connect() as connection:
-            kept = comparisons(connection, context.run.run_id)
-        if kept:
-            report_tables(context, opened, TABLES)
-            shown = _write_page(opened, kept[0])
-    passed = kept[0].facts["outcome"] not in ("regression", "too few pairs")
-    yield dg.MaterializeResult(metadata=shown, check_results=[dg.AssetCheckResult(passed=passed)])
+    except BaseException:
+        # The pairs that it finished are kept, and the asset's page must not go on showing the comparison before.
+        if kept := _kept(context, opened):
+            yield dg.AssetMaterialization(context.asset_key, metadata=_write_page(opened, kept))
+            yield dg.AssetCheckResult(passed=False, description="It failed or was stopped.")
+        raise
+    kept = _kept(context, opened)
+    assert kept
+    yield dg.MaterializeResult(metadata=_write_page(opened, kept))
+    yield dg.AssetCheckResult(passed=kept.facts["outcome"] not in ("regression", "too few pairs"))
+
+
+def _kept(context: dg.AssetExecutionContext, store: Store) -> Comparison | None:
+    """This run's comparison, if it finished a pair. Its tables are then reported."""
+    with store.connect() as connection:
+        found = comparisons(connection, context.run.run_id)
+    if not found:
+        return None
+    report_tables(context, store, TABLES)
+    return found[0]
 
 
 def _write_page(store: Store, comparison: Comparison) -> dict[str, Any]:
@@ -99,7 +110,7 @@ def remove_comparison(context: dg.OpExecutionContext, config: ForgetComparisonCo
     log.info("Deleted %s.", config.comparison_id)
 
 
-@dg.job(description="Deletes a comparison for good.")
+@dg.job(description="Deletes a comparison for good.", tags=pod_requests())
 def forget_comparison() -> None:
     remove_comparison()
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from perf_assets.benchmarks.options import Options, absolute, option, resource
 from perf_assets.benchmarks.pipelines.options import PipelineOptions, absolute_if_file
 from perf_assets.benchmarks.pipelines.tables import TABLES
+from perf_assets.benchmarks.pipelines.workloads import Workload
 from perf_assets.benchmarks.recorder import Recorder
 from perf_assets.benchmarks.suite import Suite
 from perf_assets.engines.kfp.options import KfpOptions
@@ -23,13 +24,6 @@ OPTIONS_BY_BACKEND = {
     "kfp-tekton": _ON_KFP,
     "tekton": {*TektonOptions.declared(), *_ON_CLUSTER},
 }
-
-
-def _page_address(address: str) -> str:
-    """Before the run, which keeps its config and would keep a password with it."""
-    from perf_assets.engines.metrics_pages import checked_address
-
-    return checked_address(address)
 
 
 @dataclass(frozen=True)
@@ -58,7 +52,6 @@ class PipelinesOptions(PipelineOptions):
         {},
         "A server's Prometheus page, to read during the runs: a URL, or a path on the Kubernetes API server.",
         metavar="NAME=ADDRESS",
-        from_cli=_page_address,
     )
     scrape_interval_s: float = option(2.0, "Seconds between readings of a Prometheus page.", least=0.1, most=3600)
     root: str | None = option(
@@ -76,6 +69,19 @@ class PipelinesOptions(PipelineOptions):
             raise BadInputError(f"{loads[0]} and {loads[1]} both set the load. Give one of them.")
         if "duration_s" in self.given and not self.rate:
             raise BadInputError(f"{self.named('duration_s')} needs {self.named('rate')}.")
+        for address in self.prometheus.values():
+            from perf_assets.engines.metrics_pages import checked_address
+
+            checked_address(address)
+
+    def common_name(self, metric: str) -> str:
+        """Without the name of the only level or, outside a sweep, of the only pipeline."""
+        if levels := self.concurrency or self.rate:
+            return metric.partition("_")[2] if len(levels) == 1 else metric
+        if len(self.pipelines) != 1:
+            return metric
+        workload = Workload.named(self.pipelines[0])
+        return metric.removeprefix(f"{workload.name if workload else Path(self.pipelines[0]).stem}_")
 
     def check_command_line(self) -> None:
         """Refuses other backends' options, or an endpoint alone would measure this machine and pass for the cluster.

@@ -129,6 +129,21 @@ def test_two_pairs_of_serve_have_their_metrics_in_common():
     assert sides["B"].common_name("http_50_max_ongoing_requests_avg_rps") == sides["A"].common_name("http_avg_rps")
 
 
+@pytest.mark.parametrize(
+    ("options", "metric", "common"),
+    [
+        ("chain:3", "chain-3_watch_overhead", "watch_overhead"),
+        ("ml/train_v2.yaml", "train_v2_p95_duration", "p95_duration"),
+        ("no-op --concurrency 4", "c4_runs_per_minute", "runs_per_minute"),
+        ("no-op --rate 0.5", "r0.5_overhead", "overhead"),
+        ("no-op --concurrency 1,4", "c4_overhead", "c4_overhead"),
+        ("no-op chain:3", "no-op_overhead", "no-op_overhead"),
+    ],
+)
+def test_two_pipelines_or_two_loads_have_their_metrics_in_common(options, metric, common):
+    assert find_suite("pipelines").parse(options).common_name(metric) == common
+
+
 @dataclass(frozen=True)
 class SleepOptions(SuiteOptions):
     ms: float = option(10.0, "The time that it reports.")

@@ -7,6 +7,7 @@ from collections import Counter
 
 import psutil
 import pytest
+from dagster import AssetKey
 
 from perf_assets.defs.instance import open_instance
 from perf_assets_tests.breakage.breaking import CTRL_C, KILL, finish, running, send
@@ -154,4 +155,8 @@ def test_a_stopped_comparison_keeps_its_pairs(store, stop):
     assert process.returncode == (130 if stop == CTRL_C else -KILL)
     [kept] = store.query("SELECT finished_at, pairs FROM ab_comparisons")
     assert kept["finished_at"] is None
+    if stop == CTRL_C:
+        with open_instance(store) as instance:
+            shown = instance.get_latest_materialization_event(AssetKey("ab_comparisons")).asset_materialization
+        assert "Nothing could be judged" in shown.metadata["summary"].value
     assert store.query("SELECT count(*) AS n FROM ab_values WHERE name = 'p50_latency'") == [{"n": 2 * kept["pairs"]}]

@@ -1,8 +1,10 @@
 """The options of `ab`, for its command and its Launchpad."""
 
+import shlex
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from perf_assets.benchmarks.http.request import parse_url
 from perf_assets.benchmarks.options import Options, option
 from perf_assets.errors import BadInputError, NotConfiguredError
 
@@ -33,7 +35,11 @@ class AbOptions(Options):
         sides = {}
         for name, text in ("a", self.a), ("b", self.b):
             try:
-                sides[name.upper()] = suite.parse(f"{self.both} {text}")
-            except BadInputError as error:
+                sides[name.upper()] = suite.parse(line := f"{self.both} {text}")
+                # A suite may take a signed URL and keep it out of its own run. Here the whole line is stored.
+                for word in shlex.split(line):
+                    if word.startswith(("http://", "https://")):
+                        parse_url(word)
+            except (BadInputError, ValueError) as error:
                 raise BadInputError(f"In {self.named(name)}{' with --both' * bool(self.both)}: {error}") from None
         return sides

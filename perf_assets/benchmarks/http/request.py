@@ -14,7 +14,9 @@ VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 SECRET_HEADER = re.compile(r".*(auth|authorization|cookie|token|secret|password|[-_]key|apikey)", re.IGNORECASE)
-SECRET_PARAMETER = re.compile(r"api[-_]?key|(access[-_]|auth[-_])?token|password|(client[-_])?secret", re.IGNORECASE)
+SECRET_PARAMETER = re.compile(
+    r"api[-_]?key|(access[-_]|auth[-_])?token|password|(client[-_])?secret|sig|(x-\w+-)?signature", re.IGNORECASE
+)
 KEEP_IT_OUT = "Put the secret in an environment variable, and write its name as ${NAME}, in single quotes in a shell."
 URL_SYNTAX = "!$%&'()*+,/:;=?@[]~"
 

@@ -26,12 +26,8 @@ def command(output: Path | None, output_format: str, **parsed: Any) -> None:
     Prints B over A for each metric, and writes one HTML page. Its runs join no history.
     Exit status: 0 no regression was shown, 1 B is worse, 2 too few pairs to judge, 3 a run failed.
     """
-    from perf_assets.suites import find_suite
-
     config = config_of(AbOptions, parsed)
-    options = AbOptions.of(config)
-    # Before Dagster keeps the config, which must not hold a secret that is then refused.
-    options.sides(find_suite(options.suite or ""))
+    AbOptions.of(config)
 
     from perf_assets.benchmarks.ab.page import comparisons, page_path
     from perf_assets.benchmarks.ab.verdicts import Judged

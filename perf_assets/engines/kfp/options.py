@@ -18,13 +18,6 @@ NOT_CONFIGURED = (
 )
 
 
-def _checked(endpoint: str) -> str:
-    """Before the run, which keeps its config and would keep a password with it."""
-    from perf_assets.engines.kfp.access import checked_endpoint
-
-    return checked_endpoint(endpoint)
-
-
 def _file(meaning: str, variable: str) -> str | None:
     declared: str | None = option(None, meaning, variable=variable, metavar="FILE", from_cli=absolute)
     return declared
@@ -34,9 +27,7 @@ def _file(meaning: str, variable: str) -> str | None:
 class KfpOptions(Options):
     """A Kubeflow Pipelines server. Its fields say where secrets are and never hold one: runs keep their config."""
 
-    endpoint: str | None = option(
-        None, "KFP's address, with any path.", variable="KFP_ENDPOINT", metavar="URL", from_cli=_checked
-    )
+    endpoint: str | None = option(None, "KFP's address, with any path.", variable="KFP_ENDPOINT", metavar="URL")
     api: str | None = option(
         None, "v2beta1, v1beta1 or v1, if not the newest that is served.", variable="KFP_API", metavar="VERSION"
     )
@@ -52,6 +43,13 @@ class KfpOptions(Options):
     )
     kfp_tekton_python: str | None = _file("A Python that has the kfp-tekton compiler.", "KFP_TEKTON_PYTHON")
     timeout_s: float = option(30.0, "The deadline for each call, in seconds.", flag="--timeout", most=30 * 86400)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.endpoint and "endpoint" in self.given:
+            from perf_assets.engines.kfp.access import checked_endpoint
+
+            checked_endpoint(self.endpoint)
 
     def connect(self, apis: Sequence[str] = APIS) -> "KfpClient":
         if not self.endpoint:
