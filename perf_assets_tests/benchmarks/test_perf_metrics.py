@@ -1,15 +1,17 @@
 import json
 
+import pytest
+
 from perf_assets.benchmarks.model import Measurement
 from perf_assets.benchmarks.recorder import recording
 from perf_assets.store import Provenance
 
 
-def record(store, suite, *measurements, finished=True):
+def record(store, suite, *measurements, **ending):
     with recording(store, Provenance("suite"), suite, "v1", {}) as recorder:
         recorder.add(*measurements)
-    if not finished:
-        recorder.run.finished_at = None
+    if ending:
+        vars(recorder.run).update(ending)
         recorder.save()
     return recorder.run.run_id
 
@@ -42,14 +44,17 @@ def test_a_run_is_exported_in_the_format_of_rays_release_tests(cli, store, tmp_p
     }
 
 
-def test_the_newest_run_is_the_default_and_a_failure_is_not_hidden(cli, store):
+@pytest.mark.parametrize(
+    ("ending", "status"), [({"error": "It died."}, "failed"), ({"unfinished": "cancelled"}, "cancelled")]
+)
+def test_the_newest_run_is_the_default_and_a_failure_is_not_hidden(cli, store, ending, status):
     record(store, "serve", Measurement.mean("x", "s", "lower", [1]))
     record(store, "serve", Measurement.mean("x", "s", "lower", [2]))
-    record(store, "other", Measurement.mean("x", "s", "lower", [3]), finished=False)
+    record(store, "other", Measurement.mean("x", "s", "lower", [3]), **ending)
     assert json.loads(cli("export", "perf-metrics", "serve").stdout)["perf_metrics"][0]["perf_metric_value"] == 2
     newest = cli("export", "perf-metrics")
     assert json.loads(newest.stdout)["success"] == 0
-    assert "failed, so it may lack metrics" in newest.stderr
+    assert f"{status}, so it may lack metrics" in newest.stderr
 
 
 def test_an_unknown_run_is_bad_input(cli):

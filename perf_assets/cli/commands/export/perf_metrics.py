@@ -20,6 +20,7 @@ def command(run: str | None, output: Path | None) -> None:
 
     store = open_store()
     found = find_run(store, run)
-    if found["error"]:
-        click.echo(printable(f"{found['run_id']} failed, so it may lack metrics: {found['error']}"), err=True)
+    if found["status"] != "succeeded":
+        warning = f"{found['run_id']} is marked {found['status']}, so it may lack metrics. {found['error'] or ''}"
+        click.echo(printable(warning.strip()), err=True)
     write_output(output or Path("-"), json.dumps(perf_metrics(store, found), indent=2) + "\n")
