@@ -9,8 +9,11 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
+from unittest.mock import patch
 
 import pytest
 import yaml
@@ -18,6 +21,7 @@ import yaml
 from perf_assets.catalog import open_store
 from perf_assets.history.review import review
 from perf_assets_tests.imports.support import import_into
+from perf_assets_tests.preloaded import run_preloaded
 from perf_assets_tests.support import ROOT, program
 
 pytestmark = pytest.mark.slow
@@ -26,7 +30,25 @@ MANUAL = (ROOT / "docs/history.md").read_text()
 [JOB] = yaml.safe_load(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1])["jobs"].values()
 # Sleeping, because other tests keep the processor busy.
 BENCHMARK = "import time\n\ndef test_wait(benchmark):\n    benchmark.pedantic(time.sleep, [{}], rounds=5)\n"
+# Hands the command to `relay`, which saves loading the libraries each time.
+RELAY = """{{ pwd; env; }} > "{folder}/context"; printf '%s\\n' "$@" > "{folder}/request"
+read status < "{folder}/reply"; cat "{folder}/stdout"; cat "{folder}/stderr" >&2; exit $status"""
 BRANCHES = {"harmless": 0.06, "slower": 0.12, "faster": 0.03}
+
+
+def relay(folder):
+    """Runs the real command for each request, in the step's folder and environment."""
+    while arguments := (folder / "request").read_text().splitlines():
+        status = 99
+        try:
+            cwd, *variables = (folder / "context").read_text().splitlines()
+            with chdir(cwd), patch.dict(os.environ, (line.split("=", 1) for line in variables), clear=True):
+                done = run_preloaded(arguments, timeout=600)
+            (folder / "stdout").write_text(done.stdout)
+            (folder / "stderr").write_text(done.stderr)
+            status = done.returncode
+        finally:
+            (folder / "reply").write_text(f"{status}\n")
 
 
 @dataclass
@@ -43,8 +65,11 @@ class GitHub:
         self.folder, self.origin, self.clone = folder, folder / "origin.git", folder / "clone"
         self.numbers = itertools.count()
         (tools := folder / "bin").mkdir()
+        os.mkfifo(tools / "request")
+        os.mkfifo(tools / "reply")
+        Thread(target=relay, args=[tools], daemon=True).start()
         scripts = {
-            "perf-assets": f'exec "{sys.executable}" -m perf_assets "$@"',
+            "perf-assets": RELAY.format(folder=tools),
             "pytest": f'exec "{sys.executable}" -m pytest --disable-plugin-autoload -p pytest_benchmark.plugin "$@"',
             "gh": 'test "$1 $2 $3 $4" = "pr comment 7 --body-file" && cp "$5" comment.md',
         }
@@ -112,6 +137,7 @@ class GitHub:
 
 
 def test_pull_requests_are_judged_against_mains_history_and_leave_it_alone(tmp_path):
+    run_preloaded(["--version"], timeout=600)  # Other tests share its process, so that starts outside any job.
     github = GitHub(tmp_path)
     for _ in range(3):
         tip = github.push("main", 0.06)
