@@ -10,12 +10,12 @@ from perf_assets.cli.engine_options import Resources
 from perf_assets.cli.output import print_rows
 from perf_assets.errors import BadInputError
 from perf_assets.store import Store
-from perf_assets.study.cells import GivenEdges
 from perf_assets.study.coverage import CellShards, published_coverage, shard_notes
 from perf_assets.study.pending import is_pending, pending_analyses, saved_chart, wanted
 from perf_assets.study.queries import Query
 from perf_assets.study.query_runs import rows_of
 from perf_assets.text import printable
+from perf_assets.traces.edges import GivenEdges
 
 
 def run_study(cell: str | None, tables: Sequence[str], edges: GivenEdges, resources: Resources) -> None:

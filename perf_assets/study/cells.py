@@ -1,6 +1,6 @@
 """Keeps a cell's analyses up to its shards."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from perf_assets.study.buckets import BUCKETS
 from perf_assets.study.coverage import CellShards, StudyCoverage, published_coverage
 from perf_assets.study.tables import STUDY_COVERAGE
 from perf_assets.text import digest
+from perf_assets.traces.edges import GivenEdges
 from perf_assets.traces.engine import Engine
 from perf_assets.traces.files import published_files, working_on
 from perf_assets.traces.kinds import PARSER_VERSION
@@ -20,8 +21,6 @@ from perf_assets.traces.plots.files import remove_charts
 
 LIFECYCLES_VERSION = "1"
 """Raise it when the views and functions that the analyses' SQL uses would give other rows."""
-
-GivenEdges = Mapping[str, Sequence[float] | None]
 
 
 @dataclass(frozen=True)

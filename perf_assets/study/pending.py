@@ -8,11 +8,12 @@ from pathlib import Path
 from perf_assets.errors import BadInputError
 from perf_assets.store import Store
 from perf_assets.study.analyses import ANALYSES
-from perf_assets.study.cells import GivenEdges, known_cell, out_of_date
+from perf_assets.study.cells import known_cell, out_of_date
 from perf_assets.study.coverage import CellShards
 from perf_assets.study.queries import Query, chart_file, find_queries
 from perf_assets.study.query_runs import query_provenance
 from perf_assets.study.selection import YEARS
+from perf_assets.traces.edges import GivenEdges
 from perf_assets.traces.files import published_files
 from perf_assets.traces.naming import as_stored
 from perf_assets.traces.plots.files import svg_file

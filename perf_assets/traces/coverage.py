@@ -9,11 +9,10 @@ from typing import Self
 from perf_assets.text import counted
 from perf_assets.traces.edges import Edges
 from perf_assets.traces.files import TraceFile, files_hash
-from perf_assets.traces.kinds import EVENTS, FIGURE8_KINDS, KINDS, USAGE
+from perf_assets.traces.kinds import ALLOC_FIELDS, EVENTS, FIGURE8_KINDS, KINDS, USAGE
 from perf_assets.traces.naming import shard_name
 
 GAPS_NAMED = 4
-ALLOC_COLUMNS = {"collection_type", "alloc_collection_id"}
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def allocs_as_tasks(files: Sequence[TraceFile]) -> bool:
     """Whether an export of 2019 lacks the columns that tell allocs, and the tasks inside them, from other tasks."""
     of_instances = (file for file in files if file.status == "read" and file.kind in (EVENTS.name, USAGE.name))
     absent = {name for file in of_instances if file.year == 2019 for name in (file.absent_columns or "").split(",")}
-    return bool(absent & ALLOC_COLUMNS)
+    return bool(absent.intersection(ALLOC_FIELDS))
 
 
 def is_synthetic(cell: str, files: Sequence[TraceFile]) -> bool:

@@ -8,6 +8,8 @@ from perf_assets.errors import BadInputError
 
 Edges = Mapping[str, Sequence[float]]
 """For each measure."""
+GivenEdges = Mapping[str, Sequence[float] | None]
+"""None leaves them as they were."""
 
 FIFTHS = (0.2, 0.4, 0.6, 0.8, 1.0)
 MOST_EDGES = 100

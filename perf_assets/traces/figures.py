@@ -12,7 +12,7 @@ from perf_assets.store.duck import dictionaries
 from perf_assets.text import sql_literal
 from perf_assets.traces.codes import OUTCOMES, TIERS
 from perf_assets.traces.coverage import Coverage
-from perf_assets.traces.edges import FIFTHS, Edges, checked
+from perf_assets.traces.edges import FIFTHS, Edges, GivenEdges, checked
 from perf_assets.traces.engine import Engine
 from perf_assets.traces.files import TraceFile, files_hash, published_files, working_on
 from perf_assets.traces.kinds import FIGURE8_KINDS
@@ -31,7 +31,6 @@ DEFAULT_EDGES: Mapping[Table, Edges] = {
 
 Counts = Counter[tuple[str, str, int, str]]
 """Observations by measure, resource, bucket and outcome."""
-GivenEdges = Mapping[str, Sequence[float] | None]
 
 
 @dataclass(frozen=True)

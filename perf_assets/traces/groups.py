@@ -17,6 +17,7 @@ from perf_assets.traces.disk import check_room, spill_folder
 from perf_assets.traces.engine import Engine, Item, Result, run_all, run_each
 from perf_assets.traces.files import CellFolder, TraceFile
 from perf_assets.traces.kinds import KINDS
+from perf_assets.traces.naming import named_paths
 from perf_assets.traces.parsed.blocks import StoredSegment, segments_of
 from perf_assets.traces.parsed.columns import to_arrow
 from perf_assets.traces.parsed.files import DamagedRowsError, Key, describe
@@ -182,13 +183,9 @@ def _restored(folder: CellFolder, files: Mapping[Path, TraceFile], engine: Engin
         return {}
     from perf_assets.traces.reading.restoring import restore
 
-    log.info("Cell %s: making the parsed rows of %s again.", folder.cell, _first_and_more(list(files.values())))
+    log.info("Cell %s: making the parsed rows of %s again.", folder.cell, named_paths([f.path for f in files.values()]))
     restored = run_all(engine, "Reading", partial(restore, folder), list(files.values()))
     return {path: segments_of(path, parsed) for path, parsed in restored}
-
-
-def _first_and_more(files: Sequence[TraceFile]) -> str:
-    return files[0].path + (f" and {len(files) - 1:,} more" if files[1:] else "")
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ FIGURE8_KINDS = {kind.name: kind for kind in (EVENTS, USAGE, MACHINES)}
 KINDS = FIGURE8_KINDS | {COLLECTIONS.name: COLLECTIONS}
 KINDS_BY_TABLE = KINDS | {"task_events": EVENTS, "task_usage": USAGE, "job_events": COLLECTIONS}
 
+ALLOC_FIELDS = ("collection_type", "alloc_collection_id")
 # A self-made export may leave these columns out.
 OPTIONAL_FIELDS = {
     "alloc_collection_id",

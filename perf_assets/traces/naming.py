@@ -55,10 +55,6 @@ def shard_name(path: str) -> ShardName:
     return ShardName(table, file_format, tuple(map(int, digits)), False, None)
 
 
-def table_of(path: str) -> str | None:
-    return shard_name(path).table
-
-
 def may_be_shard(path: str) -> bool:
     """Whether the name has a table that is read, a shard's suffix or a shard's number. Other files stay unopened."""
     shard, name = shard_name(path), path.rpartition("/")[2]

@@ -12,7 +12,16 @@ from typing import IO, Literal
 import pyarrow.parquet as pq
 
 from perf_assets.delimited import column_key, find_header
-from perf_assets.traces.kinds import COLLECTIONS, EVENTS, KINDS_BY_TABLE, MACHINES, OPTIONAL_FIELDS, USAGE, Kind
+from perf_assets.traces.kinds import (
+    ALLOC_FIELDS,
+    COLLECTIONS,
+    EVENTS,
+    KINDS_BY_TABLE,
+    MACHINES,
+    OPTIONAL_FIELDS,
+    USAGE,
+    Kind,
+)
 from perf_assets.traces.reading.source import (
     NotAShardError,
     UnreadableShardError,
@@ -22,7 +31,6 @@ from perf_assets.traces.reading.source import (
 )
 
 SAMPLE_BYTES = 1 << 20
-ALLOC_FIELDS = ("collection_type", "alloc_collection_id")
 _NEXT_OBJECT = re.compile(r"[\s\[,]*(?=\{)")
 
 _TASK_USAGE = "start_time end_time collection_id instance_index machine_id cpu memory"

@@ -17,7 +17,7 @@ from perf_assets.store.files import staged
 from perf_assets.traces.buckets import Bucket, ObjectReader, RefusedError, is_url
 from perf_assets.traces.files import CANNOT_BE_OPENED, CellFolder, TraceFile, stamp_of, stamped_object
 from perf_assets.traces.kinds import PARSER_VERSION
-from perf_assets.traces.naming import shard_name, table_of
+from perf_assets.traces.naming import shard_name
 from perf_assets.traces.parsed.files import ParsedFile, describe, first_parsers_file
 from perf_assets.traces.reading.layout import identify
 from perf_assets.traces.reading.parsers import parse_shard
@@ -39,7 +39,7 @@ class _Opened:
 def inspect_shard(cell: CellFolder, shard: TraceFile) -> TraceFile:
     """Fills in the rows that the file seems to have, if it can be looked into."""
     with suppress(BadInputError, pa.ArrowException), _opened(cell, shard, 1 << 20) as source:
-        return replace(shard, estimated_rows=identify(source.file, table_of(shard.path)).estimated_rows)
+        return replace(shard, estimated_rows=identify(source.file, shard_name(shard.path).table).estimated_rows)
     return shard
 
 
@@ -66,7 +66,7 @@ def parse_again(cell: CellFolder, shard: TraceFile) -> None:
         with _opened(cell, shard) as source:
             if source.content_hash() != shard.content_hash:
                 raise UnreadableShardError("it has changed since.")
-            parse_shard(source.file, identify(source.file, table_of(shard.path)), cell.parsed_file(shard))
+            parse_shard(source.file, identify(source.file, shard_name(shard.path).table), cell.parsed_file(shard))
     except (UnreadableShardError, RefusedError) as error:
         raise BadInputError(
             f"The parsed rows of {shard.path} are lost or damaged, and {error} Bring the file back and run "
@@ -76,7 +76,7 @@ def parse_again(cell: CellFolder, shard: TraceFile) -> None:
 
 def _read(cell: CellFolder, shard: TraceFile, source: _Opened) -> TraceFile:
     try:
-        layout = identify(source.file, table_of(shard.path))
+        layout = identify(source.file, shard_name(shard.path).table)
         shard = replace(shard, kind=layout.kind.name, format=layout.format, year=layout.year)
         target = cell.parsed_file(shard)
         if not (parsed := _current(target) or _copy_from_another_cell(target)):
