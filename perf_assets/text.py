@@ -3,13 +3,21 @@
 import csv
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TextIO
+from unicodedata import normalize
 
 
 def digest(text: str) -> str:
     """A short, stable name for `text`."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def as_stored(name: str, stored: Collection[str | None]) -> str:
+    """The one of `stored` that is `name` in any Unicode form, else `name` composed, as new names are stored."""
+    composed = normalize("NFC", name)
+    alike = (each for each in stored if each and normalize("NFC", each) == composed)
+    return name if name in stored else next(alike, composed)
 
 
 def file_stem(name: str) -> str:

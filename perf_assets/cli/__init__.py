@@ -8,6 +8,7 @@ import signal
 import sys
 import traceback
 from contextlib import suppress
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -74,6 +75,8 @@ def main() -> None:
     Exit status: 0 success, 1 a regression, 2 bad input, 3 a run or an outside system failed.
     """
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     # Importing Dagster makes half a million objects that live to the end. Searching them for garbage, meanwhile
     # and at exit, would add a third to a short command.
     gc.set_threshold(1_000_000)

@@ -74,7 +74,7 @@ def _as_messages() -> Iterator[None]:
     """Takes errors out of Dagster's wrapping."""
     try:
         try:
-            with redirect_stderr(_WithoutDumps(sys.stderr)):  # type: ignore[type-var]
+            with redirect_stderr(_WithoutDumps(sys.stderr)):
                 yield
         except dg.DagsterUserCodeExecutionError as error:
             raise error.user_exception from None

@@ -14,9 +14,10 @@ from perf_assets.history.selection import runs_to_judge
 from perf_assets.history.series import matching
 from perf_assets.history.state import ACCEPTANCES
 from perf_assets.history.tables import ACCEPTED_SHIFTS, METRIC_DIRECTIONS
-from perf_assets.history.timelines import as_stored, load_timelines
+from perf_assets.history.timelines import load_timelines
 from perf_assets.store import Provenance, Published, Store, Table
 from perf_assets.store.files import locked
+from perf_assets.text import as_stored
 
 Rows = list[dict[str, Any]]
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from perf_assets.errors import BadInputError
 from perf_assets.history.interval import BASELINE_RUNS
 from perf_assets.history.order import RunEntry
-from perf_assets.history.timelines import as_stored, last_recorded, named_revisions
+from perf_assets.history.timelines import last_recorded, named_revisions
+from perf_assets.text import as_stored
 
 
 @dataclass(frozen=True)

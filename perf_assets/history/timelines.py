@@ -1,15 +1,15 @@
 """Each suite's runs in order, and which of them belong to the default branch."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
-from unicodedata import normalize
 
 from duckdb import DuckDBPyConnection
 
 from perf_assets.errors import BadInputError
 from perf_assets.history.order import COMMIT_HASH, RunEntry, in_order
 from perf_assets.history.wording import short_revision
+from perf_assets.text import as_stored
 
 Timelines = dict[str, list[RunEntry]]
 
@@ -33,11 +33,6 @@ def load_timelines(
     branches = {run.branch for run in everything}
     default_branch = as_stored(default_branch, branches) if default_branch else _usual_default(everything)
     return {suite: _timeline(runs, default_branch) for suite, runs in by_suite.items() if not suites or suite in suites}
-
-
-def as_stored(name: str, stored: Container[str | None]) -> str:
-    """Names are stored composed (NFC), except by the first release."""
-    return name if name in stored else normalize("NFC", name)
 
 
 def _usual_default(runs: Sequence[RunEntry]) -> str | None:

@@ -19,6 +19,7 @@ class Layout:
         self.spill = root / "spill"
         self.charts = root / "charts"
         self.cache = root / "cache"
+        self.logs = root / "logs"
         self.cleanup = root / "leftovers"
         self.local_runs = root / "local-runs"
         self.report = root / "report.html"

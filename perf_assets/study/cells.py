@@ -11,12 +11,11 @@ from perf_assets.study.analysis import Analysis
 from perf_assets.study.buckets import BUCKETS
 from perf_assets.study.coverage import CellShards, StudyCoverage, published_coverage
 from perf_assets.study.tables import STUDY_COVERAGE
-from perf_assets.text import digest
+from perf_assets.text import as_stored, digest
 from perf_assets.traces.edges import GivenEdges
 from perf_assets.traces.engine import Engine
 from perf_assets.traces.files import published_files, working_on
 from perf_assets.traces.kinds import PARSER_VERSION
-from perf_assets.traces.naming import as_stored
 from perf_assets.traces.plots.files import remove_charts
 
 LIFECYCLES_VERSION = "1"

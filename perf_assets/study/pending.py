@@ -13,9 +13,9 @@ from perf_assets.study.coverage import CellShards
 from perf_assets.study.queries import Query, chart_file, find_queries
 from perf_assets.study.query_runs import query_provenance
 from perf_assets.study.selection import YEARS
+from perf_assets.text import as_stored
 from perf_assets.traces.edges import GivenEdges
 from perf_assets.traces.files import published_files
-from perf_assets.traces.naming import as_stored
 from perf_assets.traces.plots.files import svg_file
 
 log = logging.getLogger(__name__)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from perf_assets.errors import BadInputError
 from perf_assets.store import Store
+from perf_assets.text import as_stored
 from perf_assets.traces.all_cells import all_cells
 from perf_assets.traces.coverage import year_of
 from perf_assets.traces.files import published_files
-from perf_assets.traces.naming import as_stored
 
 YEARS = ("2011", "2019")
 

@@ -6,9 +6,8 @@ from perf_assets.errors import BadInputError
 from perf_assets.store import Store
 from perf_assets.store.duck import dictionaries
 from perf_assets.store.files import remove
-from perf_assets.text import file_stem
+from perf_assets.text import as_stored, file_stem
 from perf_assets.traces.files import CellFolder, working_on
-from perf_assets.traces.naming import as_stored
 from perf_assets.traces.tables import TRACE_FILES
 
 # Every table about traces has a `cell`, the study's and users' own analyses included.

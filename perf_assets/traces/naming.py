@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -89,13 +89,6 @@ def check_cell(cell: str) -> str:
             "Rename the folder, or give --cell."
         )
     return unicodedata.normalize("NFC", cell)
-
-
-def as_stored(name: str, cells: Collection[str]) -> str:
-    """The one of `cells` that is `name` in any Unicode form, else `name` composed."""
-    composed = unicodedata.normalize("NFC", name)
-    alike = (cell for cell in cells if unicodedata.normalize("NFC", cell) == composed)
-    return name if name in cells else next(alike, composed)
 
 
 def parse_shards(text: str) -> list[range]:

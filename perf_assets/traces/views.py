@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import gettempdir
 from typing import TYPE_CHECKING
 
 import duckdb
 
+from perf_assets import settings
 from perf_assets.store.duck import dictionaries, limit_resources
 from perf_assets.text import sql_literal, sql_name
 from perf_assets.traces.codes import AFTER_TRACE, ALLOC_SET, TIERS, Event, MachineEvent
@@ -146,7 +148,8 @@ def create_views(
 
     A view opens its files when it is made. Given a `query`, those that it does not name get their columns only.
     """
-    limit_resources(connection, spill_folder(data))
+    # A query does not create the data folder.
+    limit_resources(connection, spill_folder(data) if data.exists() else settings.spill_folder() or Path(gettempdir()))
     for view in VIEWS:
         if query is None or view.name in query.lower():
             rows = " UNION ALL ".join([_columns_only(view, "false"), *_cells(connection, data, view, cells)])

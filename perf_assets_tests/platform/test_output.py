@@ -1,6 +1,7 @@
 """What `sql` prints."""
 
 import json
+import os
 
 
 def test_json_keeps_numbers_as_numbers_and_has_no_nan(cli):
@@ -21,3 +22,8 @@ def test_an_endless_table_stops_and_says_so(cli):
 def test_a_query_creates_no_data_folder(cli, data):
     assert cli("sql", "SELECT count(*) AS n FROM figure8").stdout.split() == ["n", "─", "0"]
     assert not data.exists()
+
+
+def test_output_is_utf_8_in_any_locale(cli):
+    done = cli("sql", "SELECT chr(233) AS a", "--format", "csv", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.stdout == "a\né\n"

@@ -5,7 +5,7 @@ import click
 
 from perf_assets.cli.output import format_option, print_rows
 from perf_assets.errors import BadInputError
-from perf_assets.text import printable
+from perf_assets.text import as_stored, printable
 
 
 @click.command("lineage")
@@ -24,7 +24,10 @@ def command(table: str, partition: str | None, output_format: str) -> None:
     if table not in names:
         raise BadInputError(f"There is no table {table!r}. The tables are: {', '.join(names)}.")
     query = "FROM lineage WHERE table_name = ? ORDER BY published_at, publication_id, input"
-    rows = [row for row in store.query(query, [table]) if partition in (None, row["partition"])]
+    rows = store.query(query, [table])
+    if partition is not None:
+        partition = as_stored(partition, {row["partition"] for row in rows})
+        rows = [row for row in rows if row["partition"] == partition]
     if not rows:
         raise BadInputError(f"Nothing has been written to {table}" + (f" for {partition!r}." if partition else " yet."))
     if output_format != "table":

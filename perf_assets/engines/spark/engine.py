@@ -90,7 +90,7 @@ class SparkEngine:
 
     def _started(self) -> Driver:
         if not self._driver:
-            self._driver = Driver(self._cluster, self._layout.root / "logs")
+            self._driver = Driver(self._cluster, self._layout.logs)
             self._driver.open(self._open_session)
         return self._driver
 

@@ -15,8 +15,8 @@ from perf_assets.text import file_stem
 def command(cell: str | None, named_cell: str | None, output: Path | None) -> None:
     """A cell's counts, as the original's CELL_figure8.json. CELL may be left out if there is only one."""
     from perf_assets.catalog import open_store
+    from perf_assets.text import as_stored
     from perf_assets.traces.figures import published_figures
-    from perf_assets.traces.naming import as_stored
 
     figures = published_figures(open_store())
     cell = as_stored(cell or named_cell or (next(iter(figures)) if len(figures) == 1 else ""), figures)
