@@ -12,7 +12,7 @@ ui: .venv/.installed
 	$(BIN)/perf-assets ui
 
 test: .venv/.test-installed
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 test-quick: .venv/.test-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"

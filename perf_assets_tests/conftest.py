@@ -1,4 +1,5 @@
 import signal
+from collections import Counter
 
 import pytest
 
@@ -9,6 +10,13 @@ BROWSER_TIMEOUT_MS = 90_000
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files first, so that no worker ends alone on one."""
+    slow = Counter(item.path for item in items if item.get_closest_marker("slow"))
+    tests = Counter(item.path for item in items)
+    items.sort(key=lambda item: -slow[item.path] / tests[item.path])
 
 
 @pytest.fixture(autouse=True)
