@@ -66,14 +66,17 @@ def run(job: Job) -> None:
             events.emit("skipped", case=case.name, reason="This version of Ray has no choose_replica.")
             cases.remove(case)
     with ExitStack() as stack:
-        loop = stack.enter_context(asyncio.Runner(loop_factory=uvloop.new_event_loop))
         if any(case.protocol == "handle" for case in cases):
             handle_load: Any = stack.enter_context(deployed(bind(HandleLoad), f"{job.name}-load"))
         done = 0
         # One app serves all of its cases, since deploying takes longer than a quick case.
         for number, app in enumerate(dict.fromkeys(case.app for case in cases)):
             name = f"{job.name}-{number}"
-            with deployed(application(app, options), name, routed=True):
+            # The loop closes first. Requests that an interrupt left in it would else reach whichever app has `/`.
+            with (
+                deployed(application(app, options), name, routed=True),
+                asyncio.Runner(loop_factory=uvloop.new_event_loop) as loop,
+            ):
                 proxy.wait_for_route(name)
                 for case in (case for case in cases if case.app == app):
                     done += 1
