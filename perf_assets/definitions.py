@@ -5,6 +5,7 @@ from typing import Any
 
 import dagster as dg
 
+from perf_assets.defs.report.assets import report
 from perf_assets.defs.store import StoreResource
 from perf_assets.defs.study import query_definitions
 from perf_assets.plugins import collect
@@ -14,11 +15,13 @@ def build_definitions(resources: Mapping[str, Any] | None = None) -> dg.Definiti
     """Everything in `defs/`, with `resources` in place of the defaults of the same name."""
     merged = dg.Definitions.merge(*collect("perf_assets.defs", "definitions"))
     taken = {key.to_user_string() for key in _asset_keys(merged)}
-    merged = dg.Definitions.merge(merged, query_definitions(taken))
+    queries = query_definitions(taken)
+    merged = dg.Definitions.merge(merged, queries)
+    following = report.map_asset_specs(lambda spec: spec.merge_attributes(deps=list(_asset_keys(queries))))
     # Assets meet in the store, so the IO manager has nothing to keep.
     shared = {"store": StoreResource(), "io_manager": dg.mem_io_manager}
     return dg.Definitions(
-        assets=merged.assets,
+        assets=[following if asset is report else asset for asset in merged.assets or ()],
         asset_checks=merged.asset_checks,
         jobs=merged.jobs,
         sensors=merged.sensors,

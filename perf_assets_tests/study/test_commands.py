@@ -72,6 +72,7 @@ def test_the_sensor_follows_shards_and_queries_and_a_bad_query_fails_alone(store
     save_query(store, "runs.sql", "SELECT count(*) AS n FROM benchmark_runs")
     definitions = build_definitions()
     assert {key.path[0] for key in definitions.resolve_assets_def("total").dependency_keys} == {"machine_shapes"}
+    assert dg.AssetKey("total") in definitions.resolve_assets_def("report").dependency_keys
 
     def follow(instance):
         """Runs what the sensor asks for until it rests. Returns whether each asset's run succeeded."""

@@ -32,3 +32,4 @@ def test_a_query_that_is_saved_becomes_an_asset_and_its_chart_fits_the_window(ui
     box, dialog = picture.bounding_box(), page.get_by_role("dialog").bounding_box()
     assert box["width"] > 0.9 * SCREEN.width
     assert box["x"] + box["width"] <= min(1280, dialog["x"] + dialog["width"])
+    wait_for(ui.store.layout.report.exists, "the report to follow the query", timeout=400, pause=1)
