@@ -12,7 +12,7 @@ TABLE = Table(
         Column("resource", "VARCHAR", "`cpu` or `memory`."),
         Column("top_share", "DOUBLE", "The largest jobs, as a share of all that have usage: 0.01 is the top 1 %."),
         measured("jobs", "BIGINT", "How many that is, rounded up."),
-        measured("hours", "DOUBLE", "Usage of the largest jobs togetherd, in hours of the largest machine."),
+        measured("hours", "DOUBLE", "What they used, in hours of the largest machine."),
         measured("share", "DOUBLE", "Their part of what all jobs used."),
         measured("least_hours", "DOUBLE", "What the smallest of them used: at 0.5 the median, at 0.01 the p99."),
     ),
