@@ -1,15 +1,22 @@
+import os
+import runpy
 import signal
 from collections import Counter
 
 import pytest
 
 from perf_assets.catalog import open_store
-from perf_assets_tests.support import SHARED, run_cli
+from perf_assets_tests.support import QUICK_START, SHARED, run_cli
 
 BROWSER_TIMEOUT_MS = 90_000
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+runpy.run_path(str(QUICK_START))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(QUICK_START.parent), os.environ.get("PYTHONPATH")]))
+# Otherwise NumPy starts threads that spin, in every process.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def pytest_collection_modifyitems(items):
@@ -22,9 +29,13 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def data(tmp_path, monkeypatch, request):
     """Every test has a data folder of its own, or else that of its `ui`, and no Dagster home from outside."""
-    folder = request.getfixturevalue("ui").store.root if "ui" in request.fixturenames else tmp_path / "data"
+    ui = request.getfixturevalue("ui") if "ui" in request.fixturenames else None
+    folder = ui.store.root if ui else tmp_path / "data"
     _use(folder, monkeypatch)
-    return folder
+    yield folder
+    if ui:
+        # An open page keeps asking the server.
+        ui.page.goto("about:blank")
 
 
 def _use(folder, monkeypatch):

@@ -14,6 +14,7 @@ from perf_assets_tests.preloaded import run_preloaded
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+QUICK_START = ROOT / "perf_assets_tests" / "quick_start" / "sitecustomize.py"
 COMMAND = [sys.executable, "-m", "perf_assets"]
 
 

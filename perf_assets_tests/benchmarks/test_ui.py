@@ -26,6 +26,12 @@ def scripted_suite():
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def without_sensors(scripted_suite, ui):
+    """The gate and the report would follow each of these runs."""
+    ui.stop_sensors("follow_inputs", "study_inputs", "trace_shards", "dropped_results")
+
+
 @pytest.fixture
 def server():
     with kfp_server() as running:

@@ -79,6 +79,14 @@ class UI:
         assert "run" in launched, launched
         return launched["run"]["id"]
 
+    def stop_sensors(self, *names):
+        query = """{ repositoriesOrError {
+            ... on RepositoryConnection { nodes { sensors { name sensorState { id } } } } } }"""
+        [repository] = graphql(self.url, query)["repositoriesOrError"]["nodes"]
+        ids = {sensor["name"]: sensor["sensorState"]["id"] for sensor in repository["sensors"]}
+        for name in names:
+            graphql(self.url, "mutation($id: String) { stopSensor(id: $id) { __typename } }", id=ids[name])
+
     def runs(self):
         """Newest first, each with its `id`, `jobName` and `status`."""
         found = graphql(self.url, "{ runsOrError { ... on Runs { results { id jobName status } } } }")

@@ -20,7 +20,7 @@ from perf_assets.history.policy import Policy
 from perf_assets.history.review import changes_provenance
 from perf_assets_tests.ray import names
 from perf_assets_tests.ray.support import UNHURRIED, in_its_fourth_case, manuals_app, metrics, only_run
-from perf_assets_tests.support import COMMAND, wait_for
+from perf_assets_tests.support import COMMAND, QUICK_START, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -63,7 +63,7 @@ if "perf_assets.engines.ray.embedded" in sys.orig_argv and not sys.flags.isolate
 @pytest.fixture
 def in_every_process(tmp_path, monkeypatch):
     def install(code):
-        (tmp_path / "sitecustomize.py").write_text(code)
+        (tmp_path / "sitecustomize.py").write_text(QUICK_START.read_text() + code)
         monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
     return install

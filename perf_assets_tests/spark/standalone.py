@@ -25,11 +25,13 @@ class Stage:
         self.folder = folder
         self.python = folder / "python"
         # -S skips .pth files, so that this Python has the libraries but not a checkout of the package.
-        libraries = os.pathsep.join([str(Path(__file__).parent / "executor_site"), str(SPARK_HOME.parent)])
+        site, libraries = (
+            shlex.quote(str(each)) for each in (Path(__file__).parent / "executor_site", SPARK_HOME.parent)
+        )
         start = "import runpy, sitecustomize, sys; del sys.argv[0]; runpy.run_module(sys.argv[0], run_name='__main__')"
         self.python.write_text(
             f"#!/bin/sh\nshift\nexport STAGE={shlex.quote(str(folder))}\n"
-            f'export PYTHONPATH="$PYTHONPATH":{shlex.quote(libraries)}\n'
+            f'export PYTHONPATH={site}:"$PYTHONPATH":{libraries}\n'
             f'exec {shlex.join([sys.executable, "-SP", "-c", start])} "$@"\n'
         )
         self.python.chmod(0o755)

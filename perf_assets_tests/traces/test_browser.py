@@ -19,12 +19,7 @@ PATIENCE_S = 600
 @pytest.fixture(scope="module", autouse=True)
 def without_followers(ui):
     """The study and the report would follow each of these runs, and have tests of their own."""
-    query = "{ repositoriesOrError { ... on RepositoryConnection { nodes { sensors { name sensorState { id } } } } } }"
-    [repository] = graphql(ui.url, query)["repositoriesOrError"]["nodes"]
-    for sensor in repository["sensors"]:
-        if sensor["name"] in ("study_inputs", "follow_inputs"):
-            stop = "mutation($id: String) { stopSensor(id: $id) { __typename } }"
-            graphql(ui.url, stop, id=sensor["sensorState"]["id"])
+    ui.stop_sensors("study_inputs", "follow_inputs")
 
 
 def partitions(ui):
