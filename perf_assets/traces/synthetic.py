@@ -81,6 +81,7 @@ def _machine_events(rng: np.random.Generator, ids: NDArray[np.int64]) -> pa.Tabl
             "switch_id": pa.repeat("synthetic".ljust(44, "="), len(machine)),
             "capacity": _resources(shape[:, 0], shape[:, 1], missing=np.isin(machine, late) & ~is_update),
             "platform_id": pa.repeat("synthetic".ljust(44, "="), len(machine)),
+            "missing_data_reason": pa.nulls(len(machine), pa.int64()),
         }
     )
 
