@@ -1,6 +1,7 @@
 """What the commands on history share."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -55,6 +56,20 @@ def policy_options(command: Command) -> Command:
     for option in options:
         command = option(command)
     return statistic_option(command)
+
+
+def amend_history(job: str, config: Mapping[str, Mapping[str, Any]]) -> "Store":
+    """Runs a job that changes what history says, and then detects changes again."""
+    from perf_assets.cli.runs import run_job
+    from perf_assets.defs.store import REFRESHES
+
+    usual = REFRESHES.set(False)
+    try:
+        run_job(job, config)
+    finally:
+        REFRESHES.reset(usual)
+    (store := current_store()).refresh()
+    return store
 
 
 def current_store() -> "Store":

@@ -15,6 +15,7 @@ from perf_assets.definitions import defs
 from perf_assets.defs.instance import open_instance
 from perf_assets.defs.orphans import fail_orphaned_runs, process_tag
 from perf_assets.defs.sqlite_caches import sqlite_caches
+from perf_assets.defs.store import REFRESHES
 from perf_assets.errors import BadInputError, RunFailedError
 
 # Messages reach the terminal through the package's logger; Dagster's event log is for the UI.
@@ -51,8 +52,9 @@ def run_job(
             tags=process_tag(),
             run_id=run_id,
         )
-    # The run did this as it ended, where Dagster only logs a failure.
-    store.refresh()
+    if REFRESHES.get():
+        # The run did this as it ended, where Dagster only logs a failure.
+        store.refresh()
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import IO, Any, Self
 
 import dagster as dg
@@ -13,6 +14,8 @@ from perf_assets.store import Provenance, Published, Rows, Store, Table
 from perf_assets.store.files import locked, take_lock
 
 WAITING_FOR_BENCHMARK = "Waiting for a benchmark to finish: nothing else runs beside one."
+REFRESHES = ContextVar("refreshes", default=True)
+"""False where a command starts another run at once, which builds `metrics.duckdb` for both."""
 
 
 class StoreResource(dg.ConfigurableResource["StoreResource"]):
@@ -35,7 +38,8 @@ class StoreResource(dg.ConfigurableResource["StoreResource"]):
                 yield self
             finally:
                 # Also shows what a failed run, or an earlier killed one, had published.
-                store.refresh()
+                if REFRESHES.get():
+                    store.refresh()
 
     def open(self) -> Store:
         return open_store(self.folder)

@@ -2,7 +2,7 @@ from typing import Literal
 
 import click
 
-from perf_assets.cli.history import current_store, suite_option
+from perf_assets.cli.history import amend_history, suite_option
 from perf_assets.cli.output import print_rows
 
 
@@ -15,8 +15,7 @@ def command(metric: str, better: Literal["lower", "higher", "neither"], suites: 
 
     In METRIC, * stands for any text. A metric with neither direction never fails the gate.
     """
-    from perf_assets.cli.runs import run_job
-
-    run_job("set_direction", {"metric_directions": {"metric": metric, "better": better, "suites": list(suites)}})
-    rows = current_store().query("FROM metric_directions QUALIFY set_at = max(set_at) OVER () ORDER BY suite, name")
+    config = {"metric": metric, "better": better, "suites": list(suites)}
+    store = amend_history("set_direction", {"metric_directions": config})
+    rows = store.query("FROM metric_directions QUALIFY set_at = max(set_at) OVER () ORDER BY suite, name")
     print_rows(["suite", "metric", "better"], ([row["suite"], row["name"], better] for row in rows))

@@ -1,6 +1,6 @@
 import click
 
-from perf_assets.cli.history import current_store, suite_option
+from perf_assets.cli.history import amend_history, suite_option
 
 
 @click.command("rename")
@@ -10,7 +10,4 @@ from perf_assets.cli.history import current_store, suite_option
 @click.option("--undo", is_flag=True, help="Take this rename back.")
 def command(old: str, new: str, suites: tuple[str, ...], undo: bool) -> None:
     """Continue the history of the metric OLD under the name NEW."""
-    from perf_assets.cli.runs import run_job
-
-    run_job("rename_metric", {"rename": {"old": old, "new": new, "suites": list(suites), "undo": undo}})
-    current_store()
+    amend_history("rename_metric", {"rename": {"old": old, "new": new, "suites": list(suites), "undo": undo}})

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import click
 
 from perf_assets.cli.confirmation import confirm_deletion, yes_option
-from perf_assets.cli.history import current_store
+from perf_assets.cli.history import amend_history
 from perf_assets.cli.labels import label
 
 
@@ -24,8 +24,4 @@ def forget_runs(run_ids: Sequence[str], suite: str | None, revision: str | None,
     from perf_assets.history.importers.forgetting import Selection, describe_runs, find_runs
 
     confirm_deletion(describe_runs(find_runs(open_store(), Selection(run_ids, suite, revision))), yes)
-
-    from perf_assets.cli.runs import run_job
-
-    run_job("forget_runs", {"forget": {"run_ids": list(run_ids), "suite": suite, "revision": revision}})
-    current_store()
+    amend_history("forget_runs", {"forget": {"run_ids": list(run_ids), "suite": suite, "revision": revision}})
