@@ -52,10 +52,17 @@ def browser():
         yield page.context.browser
 
 
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """Bundling the charting library takes seconds, so the tests' data folders share it."""
+    return tmp_path_factory.mktemp("cache")
+
+
 @pytest.fixture
-def read(browser, store, tmp_path):
+def read(browser, store, tmp_path, cache):
     """Opens the store's report from a file. Any error, dialog, request or undrawn chart fails the test."""
     faults = []
+    store.layout.cache = cache
     with browser.new_context(viewport={"width": 1400, "height": 1000}, has_touch=True) as context:
         context.set_default_timeout(120_000)
         page = context.new_page()

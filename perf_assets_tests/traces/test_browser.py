@@ -1,7 +1,10 @@
 """Cells in the real UI, as a new user meets them. The tests share one UI, and go in order."""
 
+import ipaddress
 import re
+from contextlib import suppress
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -13,6 +16,7 @@ pytestmark = pytest.mark.slow
 
 LOCATION = "locations/perf_assets.definitions"
 CELL_A = {"dagster/partition": "a"}
+FIGURE_OF_A = "assets/figure8?view=partitions&partition=a"
 PATIENCE_S = 600
 
 
@@ -59,6 +63,33 @@ def test_a_truncated_shard_is_named_with_its_cause_on_the_cells_page_and_in_the_
     expect(ui.open(f"runs/{run['id']}?logs=gzip").get_by_text(cause).first).to_be_visible()
 
 
+def test_the_sensors_run_is_listed_and_its_figure_can_be_materialised_again(ui):
+    assert ui.store.query("FROM figure8_machine_utilization WHERE cell = 'a'")
+    expect(ui.open("runs").get_by_text("trace_shards").first).to_be_visible()
+
+    page, before = ui.open(FIGURE_OF_A), {run["id"] for run in ui.runs()}
+    page.get_by_role("button", name="Materialize").first.click()
+    page.get_by_role("dialog").get_by_role("button", name="Latest", exact=True).click()
+    page.get_by_role("button", name="Launch").last.click()
+    [run] = wait_for(lambda: {run["id"] for run in ui.runs()} - before, "the launched run", PATIENCE_S, pause=1)
+    assert ui.wait(run, PATIENCE_S) == "SUCCESS"
+
+    expect(ui.open(FIGURE_OF_A).get_by_text(run[:8]).first).to_be_visible()
+    page.get_by_role("row", name=re.compile("^chart")).get_by_text("Show Markdown").click()
+    chart = page.get_by_role("img", name="chart")
+    expect(chart).to_be_visible()
+    assert chart.evaluate("image => image.decode().then(() => image.naturalWidth)") > 800
+
+
+def test_the_ui_has_sockets_on_loopback_only(ui):
+    sockets = []
+    for process in (ui.server, *ui.server.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            sockets += process.net_connections()
+    assert sockets
+    assert all(ipaddress.ip_address(socket.laddr.ip).is_loopback for socket in sockets)
+
+
 def test_edges_that_include_0_fail_with_a_sentence_that_names_the_field(ui):
     page = failure(ui, {"figure8": {"config": {"request_edges": [0, 0.5]}}})
     expect(page.get_by_text("`request_edges` of figure8: The request edges 0, 0.5 are not").first).to_be_visible()
@@ -73,7 +104,7 @@ def test_paths_of_another_cell_are_no_success(ui):
 def test_the_launchpads_show_the_edges_ready_to_edit(ui):
     config = {"ops": {"figure8": {"config": {"request_edges": [0.125, 0.375], "first_holds": True}}}}
     assert ui.wait(ui.launch("trace", config, CELL_A), PATIENCE_S) == "SUCCESS"
-    expect(ui.open("assets/figure8?view=partitions&partition=a").get_by_text("chart of first holds")).to_be_visible()
+    expect(ui.open(FIGURE_OF_A).get_by_text("chart of first holds")).to_be_visible()
 
     page = ui.open(f"{LOCATION}/jobs/trace/playground")
     page.get_by_placeholder("Partition").click()
