@@ -31,6 +31,12 @@ def partitions(ui):
     return asset["partitionKeys"]
 
 
+def runs_of_a(ui):
+    query = """{ runsOrError(filter: {tags: [{key: "dagster/partition", value: "a"}]}) {
+        ... on Runs { results { id } } } }"""
+    return {run["id"] for run in graphql(ui.url, query)["runsOrError"]["results"]}
+
+
 def failure(ui, config):
     run = ui.launch("trace", {"ops": config}, CELL_A)
     assert ui.wait(run, PATIENCE_S) == "FAILURE"
@@ -67,11 +73,11 @@ def test_the_sensors_run_is_listed_and_its_figure_can_be_materialised_again(ui):
     assert ui.store.query("FROM figure8_machine_utilization WHERE cell = 'a'")
     expect(ui.open("runs").get_by_text("trace_shards").first).to_be_visible()
 
-    page, before = ui.open(FIGURE_OF_A), {run["id"] for run in ui.runs()}
+    page, before = ui.open(FIGURE_OF_A), runs_of_a(ui)
     page.get_by_role("button", name="Materialize").first.click()
-    page.get_by_role("dialog").get_by_role("button", name="Latest", exact=True).click()
+    page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
     page.get_by_role("button", name="Launch").last.click()
-    [run] = wait_for(lambda: {run["id"] for run in ui.runs()} - before, "the launched run", PATIENCE_S, pause=1)
+    [run] = wait_for(lambda: runs_of_a(ui) - before, "the launched run", PATIENCE_S, pause=1)
     assert ui.wait(run, PATIENCE_S) == "SUCCESS"
 
     expect(ui.open(FIGURE_OF_A).get_by_text(run[:8]).first).to_be_visible()
